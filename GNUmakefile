@@ -1,0 +1,71 @@
+# make            build ./ptk and ./tdb
+# make setup      install the Debian packages that the build and the tests need
+# make demo       profile ./tdb check
+# make check      run the tests (TESTS='-k NAME' picks some; SANITIZE=1 adds ASan and UBSan)
+# make lint       run every linter
+# make bench      compare ptk with its peers
+
+VERSION := 0.1.0
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+
+# BUILD holds objects and BIN the programs, so that variants can stand side by side.
+ifdef SANITIZE
+BUILD ?= build/sanitize
+BIN ?= $(BUILD)
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+endif
+BUILD ?= build/release
+BIN ?= .
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -DPTK_VERSION='"$(VERSION)"' -Isrc -Isrc/include -I.
+ALL_CFLAGS = $(LANGUAGE) $(WARNINGS) -pthread -fPIC -fvisibility=hidden $(SANITIZERS) \
+	$(CPPFLAGS) $(CFLAGS)
+ALL_LDFLAGS = -pthread -Wl,--as-needed $(SANITIZERS) $(LDFLAGS)
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+
+CORE_SOURCES := $(call sources,src/base src/model src/session pmu unwind export)
+CLI_SOURCES := $(call sources,src/cli)
+CORE_LIBS := -ldw -lelf -lpfm -ljansson -liberty -llzma -lz -lm
+CLI_LIBS := -lunwind-generic -lunwind -lcapstone
+
+# A command is a file in src/cli/commands; main.c receives the list.
+COMMANDS := $(sort $(basename $(notdir $(wildcard src/cli/commands/*.c))))
+LANGUAGE += '-DEACH_COMMAND(X)=$(patsubst %,X(%),$(COMMANDS))'
+
+.PHONY: all clean demo
+.DELETE_ON_ERROR:
+MAKEFLAGS += --no-builtin-rules
+
+all: $(BIN)/ptk
+
+include src/packages.mk
+include $(wildcard src/*/*.mk export/*.mk samples/*/*.mk tests/*.mk tests/*/*.mk)
+
+$(BIN)/ptk: $(call objects,$(CLI_SOURCES)) $(BUILD)/libcore.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)
+
+$(BUILD)/libcore.a: $(call objects,$(CORE_SOURCES))
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/src/cli/main.o: src/cli/commands
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages.ok
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+demo: all
+	$(BIN)/tdb init --force
+	$(BIN)/ptk record -- $(BIN)/tdb check
+	@echo "The flame graph is $(CURDIR)/profile.svg: open it in a browser."
+
+clean:
+	$(RM) -r build ptk tdb
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

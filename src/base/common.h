@@ -1,0 +1,55 @@
+/* Small macros and scope-bound ownership, for every layer. */
+#pragma once
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h> /* MIN and MAX */
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define UNUSED __attribute__((unused))
+
+/* Calls function(&variable) when the variable goes out of scope. */
+#define CLEANUP(function) __attribute__((cleanup(function)))
+#define AUTO_FREE CLEANUP(cleanup_free)
+#define AUTO_CLOSE CLEANUP(cleanup_close)
+#define AUTO_FCLOSE CLEANUP(cleanup_fclose)
+
+/* Moves a pointer or a descriptor out of a variable that would release it. */
+#define TAKE(pointer) TAKE_LEAVING(pointer, NULL)
+#define TAKE_FD(fd) TAKE_LEAVING(fd, -1)
+#define TAKE_LEAVING(variable, empty)                                                              \
+    ({                                                                                             \
+        __auto_type taken = (variable);                                                            \
+        (variable) = (empty);                                                                      \
+        taken;                                                                                     \
+    })
+
+/* Defines cleanup_TYPE, for `CLEANUP(cleanup_TYPE) struct TYPE *p`, from TYPE_destroy. */
+#define DEFINE_CLEANUP(type)                                                                       \
+    static inline UNUSED void cleanup_##type(struct type **variable)                               \
+    {                                                                                              \
+        type##_destroy(*variable);                                                                 \
+    }
+
+static inline void cleanup_free(void *variable)
+{
+    free(*(void **)variable);
+}
+
+static inline void cleanup_close(int *fd)
+{
+    if (*fd >= 0)
+        close(TAKE_FD(*fd));
+}
+
+static inline void cleanup_fclose(FILE **file)
+{
+    if (*file)
+        fclose(*file);
+}

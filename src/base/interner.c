@@ -1,0 +1,62 @@
+#include "base/interner.h"
+
+#include <string.h>
+
+uint64_t hash_bytes(const void *bytes, size_t length)
+{
+    const char *next = bytes;
+    uint64_t hash = length, word = 0;
+    if (length < sizeof(word)) {
+        for (size_t i = 0; i < length; i++)
+            word = word << 8 | (uint8_t)next[i];
+        return hash_mix(word, hash);
+    }
+    const char *last = next + length - sizeof(word);
+    for (; next < last; next += sizeof(word)) {
+        memcpy(&word, next, sizeof(word));
+        hash = hash_mix(word, hash);
+    }
+    memcpy(&word, last, sizeof(word));
+    return hash_mix(word, hash);
+}
+
+/* Strings with equal hashes take successive tags; `tag` ends at the first free one. */
+static int lookup(const struct interner *interner, const char *text, size_t length, uint64_t hash,
+                  uint32_t *tag)
+{
+    for (*tag = 0;; ++*tag) {
+        int id = map_get(&interner->index, hash, *tag);
+        if (id < 0)
+            return -1;
+        const struct interned *string = &interner->strings.items[id];
+        if (string->length == length && memcmp(string->text, text, length) == 0)
+            return id;
+    }
+}
+
+int interner_find(const struct interner *interner, const char *text, size_t length)
+{
+    uint32_t tag;
+    return lookup(interner, text, length, hash_bytes(text, length), &tag);
+}
+
+int interner_add(struct interner *interner, const char *text, size_t length)
+{
+    uint64_t hash = hash_bytes(text, length);
+    uint32_t tag;
+    int id = lookup(interner, text, length, hash, &tag);
+    if (id >= 0)
+        return id;
+    const char *copy = arena_strndup(&interner->arena, text, length);
+    if (!copy)
+        return -ENOMEM;
+    id = TRY(vec_push(&interner->strings, (struct interned){copy, length}));
+    return map_put(&interner->index, hash, tag, id);
+}
+
+void interner_deinit(struct interner *interner)
+{
+    vec_deinit(&interner->strings);
+    map_deinit(&interner->index);
+    arena_deinit(&interner->arena);
+}

@@ -1,0 +1,48 @@
+#include "base/map.h"
+
+static int map_grow(struct map *map)
+{
+    size_t size = map->slots ? (map->mask + 1) * 2 : 16;
+    struct map grown = {calloc(size, sizeof(struct map_slot)), map->count, size - 1};
+    if (!grown.slots)
+        return error_no_memory();
+    for (size_t i = 0; map->slots && i <= map->mask; i++) {
+        const struct map_slot *slot = &map->slots[i];
+        if (slot->value_plus_one)
+            *map_probe(&grown, slot->key, slot->tag) = *slot;
+    }
+    free(map->slots);
+    *map = grown;
+    return 0;
+}
+
+int map_put(struct map *map, uint64_t key, uint32_t tag, uint32_t value)
+{
+    if (!map->slots || map->count * 4 >= map->mask * 3)
+        TRY(map_grow(map));
+    struct map_slot *slot = map_probe(map, key, tag);
+    map->count += !slot->value_plus_one;
+    *slot = (struct map_slot){key, tag, value + 1};
+    return (int)value;
+}
+
+void map_remove(struct map *map, uint64_t key, uint32_t tag)
+{
+    if (map_get(map, key, tag) < 0)
+        return;
+    struct map_slot *hole = map_probe(map, key, tag);
+    hole->value_plus_one = 0;
+    map->count--;
+    /* Probes stop at a hole, so the rest of this run has to be placed again. */
+    for (size_t i = hole - map->slots + 1; map->slots[i & map->mask].value_plus_one; i++) {
+        struct map_slot moved = map->slots[i & map->mask];
+        map->slots[i & map->mask].value_plus_one = 0;
+        *map_probe(map, moved.key, moved.tag) = moved;
+    }
+}
+
+void map_deinit(struct map *map)
+{
+    free(map->slots);
+    *map = (struct map){0};
+}

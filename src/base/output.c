@@ -1,0 +1,91 @@
+#include "base/output.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+/* Devices and pipes are written directly: a rename would replace them. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+static int open_beside(struct output *output)
+{
+    struct stat earlier;
+    bool exists = stat(output->path, &earlier) == 0;
+    if (exists && S_ISDIR(earlier.st_mode)) {
+        errno = EISDIR;
+        return -1;
+    }
+    if (exists && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) < 0)
+        return -1;
+    /* Through a symbolic link, the file that it points to is replaced. */
+    char *resolved = exists ? realpath(output->path, NULL) : NULL;
+    if (resolved)
+        free(TAKE_LEAVING(output->path, resolved));
+    const char *slash = strrchr(output->path, '/');
+    AUTO_FREE char *temporary = NULL;
+    if (asprintf(&temporary, "%.*s.ptk-%d-%llx.tmp", slash ? (int)(slash + 1 - output->path) : 0,
+                 output->path, getpid(), (unsigned long long)clock_now_ns()) < 0) {
+        temporary = NULL;
+        return -1;
+    }
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                  exists ? earlier.st_mode & 0777 : 0666);
+    if (fd >= 0)
+        output->temporary = TAKE(temporary);
+    return fd;
+}
+
+int output_open(const char *path, struct output *output)
+{
+    *output = (struct output){.path = strdup(path)};
+    if (!output->path)
+        return error_no_memory();
+    int fd = strcmp(path, "-") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
+             : is_stream(path)      ? open(path, O_WRONLY | O_CLOEXEC)
+                                    : open_beside(output);
+    output->file = fd < 0 ? NULL : fdopen(fd, "w");
+    if (output->file)
+        return 0;
+    int code = error_errno("cannot write %s", path);
+    cleanup_close(&fd);
+    output_deinit(output);
+    return code;
+}
+
+int output_check(const char *path)
+{
+    if (is_stream(path)) {
+        bool writable = strcmp(path, "-") == 0 || access(path, W_OK) == 0;
+        return writable ? 0 : error_errno("cannot write %s", path);
+    }
+    CLEANUP(output_deinit) struct output output = {0};
+    return output_open(path, &output);
+}
+
+int output_commit(struct output *output)
+{
+    bool failed = ferror(output->file);
+    if (fclose(TAKE(output->file)) != 0 || failed ||
+        (output->temporary && rename(output->temporary, output->path) < 0))
+        return error_errno("cannot write %s",
+                           strcmp(output->path, "-") ? output->path : "to standard output");
+    free(TAKE(output->temporary));
+    return 0;
+}
+
+void output_deinit(struct output *output)
+{
+    cleanup_fclose(&output->file);
+    if (output->temporary)
+        unlink(output->temporary);
+    free(output->temporary);
+    free(output->path);
+    *output = (struct output){0};
+}

@@ -1,0 +1,19 @@
+/* A file that appears under its name only when it is whole. */
+#pragma once
+
+#include "base/error.h"
+
+struct output {
+    FILE *file;
+    char *path;
+    char *temporary; /* NULL when writing straight to a pipe, a device or standard output */
+};
+
+/* Fails now if output_open would, leaving nothing behind. */
+int output_check(const char *path);
+/* Starts a file beside `path`; "-" is standard output. */
+int output_open(const char *path, struct output *output);
+/* Reports any write that failed, or else puts the file in place. */
+int output_commit(struct output *output);
+/* Drops the file unless it was committed. Safe on a zeroed output. */
+void output_deinit(struct output *output);

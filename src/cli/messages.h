@@ -1,0 +1,18 @@
+/* What ptk says on stderr. Names inside a message are made safe for the terminal. */
+#pragma once
+
+#include "base/error.h"
+
+/* Prints "ptk: MESSAGE". */
+void say(const char *format, ...) PRINTF_LIKE(1);
+/* Prints the calling thread's last error and its remedy. */
+void say_error(void);
+
+/* Shows a line that the next one overwrites, if stderr is a terminal. */
+void progress_show(const char *format, ...) PRINTF_LIKE(1);
+void progress_clear(void);
+
+/* Whether `file` is a terminal whose user wants colour. */
+bool wants_colour(FILE *file);
+/* The columns of the terminal behind `file`, or 0 if it is none. */
+unsigned terminal_width(FILE *file);

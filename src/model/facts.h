@@ -1,0 +1,40 @@
+/* The names of a profile's facts. They are stored in .ptk files: never rename one. */
+#pragma once
+
+#include "model/profile.h"
+
+/* The run. Times are in ns. */
+#define FACT_TARGET "target"           /* text: a program without its arguments, "pid 12" */
+#define FACT_PTK_VERSION "ptk_version" /* text */
+#define FACT_MACHINE "machine"         /* text: a JSON object */
+#define FACT_CALL_GRAPH "call_graph"   /* text: dwarf, fp, libunwind or none */
+#define FACT_STACK_COPY "stack_copy_bytes"
+#define FACT_RING_SIZE "ring_bytes"
+#define FACT_STARTED "started_unix_ns"
+#define FACT_ELAPSED "elapsed_ns"
+#define FACT_USER "user_ns"
+#define FACT_SYSTEM "system_ns"
+#define FACT_EXIT_STATUS "exit_status" /* the command's own, or 128 + signal */
+
+/* Health. */
+#define FACT_LOST "lost_samples"
+#define FACT_LOST_RECORDS "lost_records"   /* of mappings and tasks */
+#define FACT_LOST_SWITCHES "lost_switches" /* records of context switches */
+#define FACT_THROTTLED "throttled"         /* times that the kernel paused sampling */
+#define FACT_THROTTLED_TIME "throttled_ns"
+#define FACT_KERNEL_UNSEEN "kernel_unseen"   /* text: why the kernel was not sampled */
+#define FACT_MODULE_PROBLEM "module_problem" /* text: why names are missing; subject: its path */
+#define FACT_MODULE_REMEDY "module_remedy"   /* text: what to do about that; same subject */
+
+/* Waits. */
+#define FACT_WAIT_METHOD "wait_method" /* text: traced or sampled */
+
+/* `subject` may be NULL. Setting a fact to the value that it has adds no row. */
+int fact_set_number(struct profile *profile, const char *name, const char *subject,
+                    uint64_t number);
+int fact_set_text(struct profile *profile, const char *name, const char *subject, const char *text);
+
+/* False or NULL if it was not measured. */
+bool fact_number(const struct profile *profile, const char *name, const char *subject,
+                 uint64_t *number);
+const char *fact_text(const struct profile *profile, const char *name, const char *subject);

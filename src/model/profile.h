@@ -1,0 +1,218 @@
+/* The profile: append-only tables joined by 32-bit ids. Not thread-safe.
+ *
+ * Fields named in the comments as strings are ids for profile_text(). Row 0 of strings, modules,
+ * frames and stacks means "none". Enum values are stored in .ptk files: never renumber them.
+ * Functions that add a row return its id. */
+#pragma once
+
+#include "base/interner.h"
+
+/* Limits for every reader, above anything real. */
+enum {
+    PROFILE_MAX_DEPTH = 100000,   /* frames in a stack */
+    PROFILE_MAX_NAME = 1 << 20,   /* bytes in a string */
+    PROFILE_MAX_EVENTS = 1 << 16, /* what sample.event can hold */
+    NO_CPU = UINT16_MAX,
+};
+
+enum module_kind {
+    MODULE_USER = 0,
+    MODULE_KERNEL = 1,
+    MODULE_JIT = 2,
+    MODULE_MARKER = 3, /* frames that stand for no code, such as "[no stack]" */
+};
+
+struct profile_module {
+    uint32_t path;     /* string: the file as the target saw it, or a name such as "[vdso]" */
+    uint32_t build_id; /* string: lower-case hex, or none */
+    uint32_t kind;     /* enum module_kind */
+};
+
+/* A thread under one name. A rename or an exec adds a row with the same `first`. */
+struct profile_thread {
+    uint32_t pid, tid; /* 0 when an imported file does not say */
+    uint32_t name;     /* string; none leaves the thread out of call paths */
+    uint32_t first;    /* the thread's first row, which tells reused ids apart */
+};
+
+enum unit {
+    UNIT_COUNT = 0, /* occurrences of the event */
+    UNIT_MICROSECONDS = 1,
+    UNIT_SAMPLES = 2,
+    UNIT_NANOSECONDS = 3, /* imported clock events */
+    UNIT_BYTES = 4,
+    UNIT_UNKNOWN = 5, /* imported folded stacks */
+};
+
+enum event_role {
+    EVENT_SAMPLED = 0, /* taken while a thread ran */
+    EVENT_WAIT = 1,    /* time that a thread spent off the CPU */
+};
+
+struct profile_event {
+    uint32_t name;      /* string */
+    uint32_t unit;      /* enum unit, of its samples' weights */
+    uint32_t role;      /* enum event_role */
+    uint64_t frequency; /* samples a second, or 0 */
+    uint64_t period;    /* events a sample, or 0 */
+};
+
+/* A code address. A caller's is its return address minus one, so it lies inside the call. */
+struct profile_frame {
+    uint64_t address; /* as in the module's ELF file; absolute for JIT code */
+    uint32_t module;
+    uint32_t first_symbol, symbol_count; /* its rows in `symbols`; none while it has no name */
+};
+
+/* One function at a frame. A frame's rows are adjacent: the real function first, then each one
+ * inlined into the one before. A later chain for the same frame replaces an earlier one. */
+struct profile_symbol {
+    uint32_t frame;
+    uint32_t depth;    /* 0 starts a chain */
+    uint32_t function; /* string */
+    uint32_t file;     /* string, or none */
+    uint32_t line;     /* where this function is executing, or 0 */
+};
+
+/* A node of the prefix tree of call paths. `parent` is below the node's own id. */
+struct profile_stack {
+    uint32_t parent, frame;
+};
+
+/* Why the walk up a stack stopped. */
+enum stack_end {
+    END_WHOLE = 0,       /* at the thread's outermost frame */
+    END_KERNEL_ONLY = 1, /* whole: a kernel thread, or a process inside exec or exit */
+    END_NOT_WALKED = 2,  /* no walk was asked for, or none was taken for this wait */
+    END_NOT_KNOWN = 3,   /* an imported file does not say */
+    /* The rest are truncated. */
+    END_COPY_FULL = 4,     /* the stack is deeper than the copy */
+    END_UNREADABLE = 5,    /* the stack could not be read: paged out, or another stack */
+    END_NO_RULE = 6,       /* code with neither unwind tables nor a frame pointer */
+    END_BAD_CALLER = 7,    /* a return address outside all executable mappings */
+    END_TOO_DEEP = 8,      /* more frames than the walker or the kernel takes */
+    END_FRAME_POINTER = 9, /* --call-graph fp: the chain broke */
+    END_JIT = 10,          /* JIT code without a frame pointer */
+    END_FOREIGN_ABI = 11,  /* a 32-bit process */
+    END_NO_FILE = 12,      /* the module's file could not be read */
+    END_NO_REGISTER = 13,  /* a rule needs a register that was not captured */
+    END_CUT = 14,          /* an imported file says so and gives no reason */
+    END_COUNT,
+};
+
+static inline bool stack_end_is_truncated(enum stack_end end)
+{
+    return end >= END_COPY_FULL;
+}
+
+enum thread_state {
+    STATE_RUNNING = 0,
+    STATE_WAIT_DISK = 1,
+    STATE_WAIT_OTHER = 2, /* sleep, lock, pipe, network */
+    STATE_WAIT_UNKNOWN = 3,
+    STATE_RUNQUEUE = 4, /* ready, and waiting for a CPU */
+    STATE_COUNT,
+};
+
+struct profile_sample {
+    uint64_t time;   /* ns since the run began; a wait's start */
+    uint64_t weight; /* in the event's unit */
+    uint32_t thread, stack;
+    uint32_t count; /* samples that this row stands for: 1 unless rows were summed */
+    uint16_t event;
+    uint16_t cpu;  /* or NO_CPU */
+    uint8_t end;   /* enum stack_end */
+    uint8_t state; /* enum thread_state */
+};
+
+/* Where one thread's time went, in ns, while it had one name. */
+struct profile_life {
+    uint32_t thread;
+    uint64_t start, end;
+    uint64_t in_state[STATE_COUNT];
+    uint64_t kernel; /* the part of STATE_RUNNING that was spent in the kernel */
+};
+
+/* Something known about the run; model/facts.h lists the names. The last row for a name and subject
+ * holds. What was not measured has no row. */
+struct profile_fact {
+    uint32_t name, subject; /* strings; the subject may be none */
+    uint32_t text;          /* string, or none if the fact is a number */
+    uint64_t number;
+};
+
+/* The value at one moment of something that changes over the run. */
+struct profile_reading {
+    uint64_t time;
+    uint32_t name, subject; /* strings */
+    uint64_t value;
+};
+
+enum notice_kind {
+    NOTICE_RUN = 0,   /* how the recording fell short of what was asked; part of the summary */
+    NOTICE_INPUT = 1, /* what a reader could not use; a warning from every command */
+};
+
+struct profile_notice {
+    uint32_t kind;            /* enum notice_kind */
+    uint32_t message, remedy; /* strings; the remedy may be none */
+};
+
+struct profile {
+    struct interner strings;
+    VEC(struct profile_module) modules;
+    VEC(struct profile_thread) threads;
+    VEC(struct profile_event) events;
+    VEC(struct profile_frame) frames;
+    VEC(struct profile_symbol) symbols;
+    VEC(struct profile_stack) stacks;
+    VEC(struct profile_sample) samples; /* close to time order, but not exactly in it */
+    VEC(struct profile_life) lives;
+    VEC(struct profile_fact) facts;
+    VEC(struct profile_reading) readings;
+    VEC(struct profile_notice) notices;
+    bool untimed; /* the samples are sums, and their times mean nothing */
+
+    /* Indexes for the functions below. Rows pushed directly are not in them. */
+    struct map module_index, frame_index, stack_index, sum_index;
+    size_t summed; /* leading samples that are in sum_index */
+};
+
+int profile_create(struct profile **profile);
+void profile_destroy(struct profile *profile);
+DEFINE_CLEANUP(profile)
+
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+    return interner_text(&profile->strings, string);
+}
+
+/* These return the existing row if there is one. NULL is the string "none". */
+int profile_add_string(struct profile *profile, const char *text);
+int profile_add_module(struct profile *profile, const char *path, const char *build_id,
+                       enum module_kind kind);
+int profile_add_frame(struct profile *profile, uint32_t module, uint64_t address);
+int profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame);
+/* A frame that has a name and no address, as in an imported file. */
+int profile_add_named_frame(struct profile *profile, uint32_t module, uint32_t function);
+/* A frame that stands for no code. */
+int profile_add_marker(struct profile *profile, const char *name);
+
+/* Starts a frame's chain (depth 0), or continues the chain that was added last. */
+int profile_add_symbol(struct profile *profile, struct profile_symbol symbol);
+/* `earlier` is a row of the same thread under its previous name, or -1. */
+int profile_add_thread(struct profile *profile, uint32_t pid, uint32_t tid, const char *name,
+                       int earlier);
+int profile_add_event(struct profile *profile, const char *name, enum unit unit,
+                      enum event_role role);
+int profile_add_notice(struct profile *profile, enum notice_kind kind, const char *message,
+                       const char *remedy);
+
+/* Replaces samples that differ only in time and CPU by their sum, so that memory follows distinct
+ * stacks. May be called again after more samples came. */
+int profile_sum_samples(struct profile *profile);
+
+/* The last part of the module's path; "" for none. */
+const char *profile_module_name(const struct profile *profile, uint32_t module);
+/* "us", "count", "samples", "ns", "bytes" or "unknown". */
+const char *unit_name(enum unit unit);

@@ -1,0 +1,233 @@
+#include "model/view.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/pattern.h"
+#include "model/view_tree.h"
+
+/* Which samples a view keeps, before it looks at their stacks. */
+struct selection {
+    const struct view_options *options;
+    int event; /* the sampled event, or -1 */
+    bool waits, count_samples;
+    VEC(bool) threads;
+};
+
+static void selection_deinit(struct selection *selection)
+{
+    vec_deinit(&selection->threads);
+}
+
+static int find_event(const struct profile *profile, enum event_role role, const char *name)
+{
+    vec_each(event, &profile->events)
+        if (event->role == role && (!name || strcmp(profile_text(profile, event->name), name) == 0))
+            return (int)(event - profile->events.items);
+    return -1;
+}
+
+static int no_such_event(const struct profile *profile, const char *name)
+{
+    char names[512] = "";
+    vec_each(event, &profile->events) {
+        size_t length = strlen(names);
+        if (event->role == EVENT_SAMPLED)
+            snprintf(names + length, sizeof(names) - length, "%s%s", length ? ", " : "",
+                     profile_text(profile, event->name));
+    }
+    return error_remedy(error_set(ENOENT, "the profile has no event '%s'", name), "it has: %s",
+                        names);
+}
+
+static int select_events(struct selection *selection, struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct view_options *options = selection->options;
+    selection->event = find_event(profile, EVENT_SAMPLED, options->event);
+    if (selection->event < 0 && options->event)
+        return no_such_event(profile, options->event);
+    view->event = "";
+    if (selection->event >= 0) {
+        view->event = profile_text(profile, profile->events.items[selection->event].name);
+        view->unit = profile->events.items[selection->event].unit;
+    }
+    selection->waits = options->kind != VIEW_CPU;
+    if (selection->waits) {
+        if (find_event(profile, EVENT_WAIT, NULL) < 0)
+            return error_remedy(error_set(ENOENT, "the profile holds no waits"),
+                                "record it with 'ptk record', without --no-waits");
+        view->event = options->kind == VIEW_WAIT ? "wait" : "wall";
+        view->unit = UNIT_MICROSECONDS;
+    }
+    if (options->kind == VIEW_WAIT)
+        selection->event = -1;
+    if (options->weight_by && strcmp(options->weight_by, "samples") != 0)
+        return error_set(EINVAL, "cannot weigh by '%s': the profile has no such field",
+                         options->weight_by);
+    selection->count_samples = options->weight_by;
+    if (selection->count_samples)
+        view->unit = UNIT_SAMPLES;
+    return 0;
+}
+
+static int select_threads(struct selection *selection, const struct profile *profile)
+{
+    const char *wanted = selection->options->thread;
+    CLEANUP(pattern_deinit) struct pattern pattern;
+    pattern_init(&pattern, wanted, &profile->strings);
+    uint64_t tid = 0;
+    bool by_id = false;
+    if (wanted && parse_unsigned(wanted, &tid) == 0)
+        vec_each(thread, &profile->threads)
+            by_id |= thread->tid == tid;
+    vec_each(thread, &profile->threads) {
+        const char *name = profile_text(profile, thread->name);
+        TRY(vec_push(&selection->threads,
+                     by_id ? thread->tid == tid : pattern_matches(&pattern, name)));
+    }
+    return 0;
+}
+
+/* Gives the sample's weight in this view, or false if the view leaves it out. */
+static bool weigh(const struct selection *selection, const struct profile_sample *sample,
+                  uint64_t *weight)
+{
+    bool is_wait = sample->state != STATE_RUNNING;
+    if (!(is_wait ? selection->waits : sample->event == selection->event) ||
+        !selection->threads.items[sample->thread])
+        return false;
+    *weight = sample->weight;
+    struct time_range range = selection->options->time;
+    if (range.from || range.to) {
+        /* A wait lasts, so only its part inside the range counts. */
+        uint64_t end = sample->time + (is_wait ? sample->weight * NS_PER_US : 1);
+        uint64_t from = MAX(sample->time, range.from), to = range.to ? MIN(end, range.to) : end;
+        if (from >= to)
+            return false;
+        if (is_wait)
+            *weight = (to - from) / NS_PER_US;
+    }
+    if (selection->count_samples)
+        *weight = sample->count;
+    return true;
+}
+
+/* Drops the weight of every node that has no matching function at or above it. */
+static int apply_focus(struct view *view, const char *focus)
+{
+    CLEANUP(pattern_deinit) struct pattern pattern;
+    pattern_init(&pattern, focus, &view->names);
+    AUTO_VEC VEC(bool) matches = {0};
+    vec_each(label, &view->labels)
+        TRY(vec_push(&matches,
+                     label->kind != LABEL_THREAD && pattern_matches(&pattern, label->name)));
+    AUTO_VEC VEC(bool) kept = {0};
+    TRY(vec_push(&kept, false));
+    view->nodes.items[0].self = view->nodes.items[0].self_samples = 0;
+    for (size_t i = 1; i < view->nodes.count && matches.count; i++) {
+        struct view_node *node = &view->nodes.items[i];
+        TRY(vec_push(&kept, kept.items[node->parent] || matches.items[node->label]));
+        if (!kept.items[i])
+            node->self = node->self_samples = 0;
+    }
+    size_t count = 0;
+    vec_each(entry, &view->entries)
+        if (kept.items[entry->node])
+            view->entries.items[count++] = *entry;
+    view->entries.count = count;
+    return 0;
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+    const struct view_entry *a = left, *b = right;
+    const struct profile_sample *samples = context;
+    int order = COMPARE(samples[a->sample].time, samples[b->sample].time);
+    return order ? order : COMPARE(a->sample, b->sample);
+}
+
+static int add_samples(struct view *view, const struct selection *selection)
+{
+    const struct profile *profile = view->profile;
+    CLEANUP(view_tree_deinit) struct view_tree tree;
+    TRY(view_tree_init(&tree, view, selection->options));
+    uint64_t latest = 0;
+    bool ordered = true;
+    vec_each(sample, &profile->samples) {
+        uint64_t weight;
+        if (!weigh(selection, sample, &weight))
+            continue;
+        int node = TRY(view_tree_place(&tree, sample));
+        if (__builtin_add_overflow(view->total, weight, &view->total))
+            return error_set(ERANGE, "the profile's weights add up to more than 64 bits hold");
+        view->nodes.items[node].self += weight;
+        view->nodes.items[node].self_samples += sample->count;
+        ordered &= sample->time >= latest;
+        latest = sample->time;
+        if (selection->options->with_entries)
+            TRY(vec_push(&view->entries,
+                         (struct view_entry){sample - profile->samples.items, node, weight}));
+    }
+    if (!ordered && view->entries.count)
+        qsort_r(view->entries.items, view->entries.count, sizeof(struct view_entry),
+                compare_entries, profile->samples.items);
+    return 0;
+}
+
+int view_init(struct view *view, const struct profile *profile, const struct view_options *options)
+{
+    *view = (struct view){.profile = profile, .kind = options->kind};
+    if (profile->untimed && (options->time.from || options->time.to))
+        return error_set(EINVAL, "--time needs timestamps, and this input has none");
+    CLEANUP(selection_deinit) struct selection selection = {.options = options};
+    TRY(select_events(&selection, view));
+    TRY(select_threads(&selection, profile));
+    TRY(add_samples(view, &selection));
+    if (options->focus)
+        TRY(apply_focus(view, options->focus));
+    for (size_t i = view->nodes.count; i--;) {
+        struct view_node *node = &view->nodes.items[i];
+        node->total += node->self;
+        view->samples += node->self_samples;
+        if (i)
+            view->nodes.items[node->parent].total += node->total;
+        else
+            view->total = node->total;
+    }
+    return 0;
+}
+
+void view_deinit(struct view *view)
+{
+    vec_deinit(&view->labels);
+    vec_deinit(&view->nodes);
+    vec_deinit(&view->entries);
+    interner_deinit(&view->names);
+}
+
+struct short_text format_weight(enum unit unit, uint64_t weight)
+{
+    switch (unit) {
+    case UNIT_MICROSECONDS:
+        return format_duration(weight * NS_PER_US);
+    case UNIT_NANOSECONDS:
+        return format_duration(weight);
+    case UNIT_BYTES:
+        return format_bytes(weight);
+    default:
+        return format_count(weight);
+    }
+}
+
+const char *thread_state_name(enum thread_state state)
+{
+    static const char *const names[STATE_COUNT] = {
+        [STATE_RUNNING] = "running",
+        [STATE_WAIT_DISK] = "disk",
+        [STATE_WAIT_OTHER] = "sleep or lock",
+        [STATE_WAIT_UNKNOWN] = "unknown",
+        [STATE_RUNQUEUE] = "CPU",
+    };
+    return names[state];
+}

@@ -1,0 +1,87 @@
+/* A view picks samples from a profile and merges their stacks by name into one call tree:
+ * root, thread name, "[truncated]" if the stack was cut, functions with inlining spelled out, and
+ * for a wait a leaf that gives its kind. Reports and exporters read views. */
+#pragma once
+
+#include "base/units.h"
+#include "model/profile.h"
+
+enum view_kind {
+    VIEW_CPU,
+    VIEW_WAIT,
+    VIEW_WALL
+};
+
+struct time_range {
+    uint64_t from, to; /* ns since the run began; `to` is 0 for the end of the run */
+};
+
+/* Zeroed options show every sample of the first event. */
+struct view_options {
+    enum view_kind kind;
+    const char *event;     /* --show-event */
+    const char *weight_by; /* --weight-by */
+    const char *thread;    /* a pattern for the thread's name, or its id */
+    const char *focus;     /* a pattern: keep the stacks in which some function matches */
+    struct time_range time;
+    bool tags; /* names end in _[k], _[j] or _[i] */
+
+    bool by_name_only; /* one label for each name, whatever its module and kind */
+    bool with_entries; /* fill `entries` */
+};
+
+enum label_kind {
+    LABEL_USER,
+    LABEL_KERNEL,
+    LABEL_JIT,
+    LABEL_INLINED,
+    LABEL_UNNAMED, /* user code named after its module */
+    LABEL_THREAD,
+    LABEL_MARKER, /* the root, "[truncated]" and other frames that stand for no code */
+    LABEL_WAIT,   /* the leaf of a wait; see `state` */
+};
+
+struct view_label {
+    const char *name; /* raw bytes: pass it through base/text.h */
+    uint32_t module;  /* in the profile; 0 for none */
+    uint32_t file;    /* a string in the profile: the source file of its first frame, or none */
+    uint8_t kind;     /* enum label_kind */
+    uint8_t state;    /* enum thread_state */
+};
+
+/* Node 0 is the root, and a parent's index is below its children's. A node may have no weight, if
+ * --focus dropped its samples. */
+struct view_node {
+    uint32_t parent, label;
+    uint64_t self, total;
+    uint64_t self_samples;
+};
+
+/* One sample that the view kept. */
+struct view_entry {
+    uint32_t sample; /* in the profile */
+    uint32_t node;   /* its leaf */
+    uint64_t weight;
+};
+
+struct view {
+    const struct profile *profile;
+    enum view_kind kind;
+    const char *event; /* the event's name, or "wait" or "wall" */
+    enum unit unit;
+    uint64_t total, samples;
+    VEC(struct view_label) labels;
+    VEC(struct view_node) nodes;
+    VEC(struct view_entry) entries; /* in time order, unless the profile is untimed */
+    struct interner names;
+};
+
+/* The view borrows the profile. A view that keeps no sample is no error; options that this profile
+ * cannot serve are. Deinit is safe on a zeroed view and after a failure. */
+int view_init(struct view *view, const struct profile *profile, const struct view_options *options);
+void view_deinit(struct view *view);
+
+/* "1.52 s", "1,234", "64 KiB": a weight for people. */
+struct short_text format_weight(enum unit unit, uint64_t weight);
+/* "disk", "sleep or lock", and so on. */
+const char *thread_state_name(enum thread_state state);

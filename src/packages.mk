@@ -1,0 +1,52 @@
+# What the build needs, as HEADER:DEBIAN:FEDORA.
+LIBRARIES := \
+	elfutils/libdw.h:libdw-dev:elfutils-devel \
+	libelf.h:libelf-dev:elfutils-libelf-devel \
+	libunwind.h:libunwind-dev:libunwind-devel \
+	perfmon/pfmlib.h:libpfm4-dev:libpfm-devel \
+	zlib.h:zlib1g-dev:zlib-devel \
+	lzma.h:liblzma-dev:xz-devel \
+	jansson.h:libjansson-dev:jansson-devel \
+	libiberty/demangle.h:libiberty-dev:binutils-devel \
+	capstone/capstone.h:libcapstone-dev:capstone-devel \
+	lmdb.h:liblmdb-dev:lmdb-devel \
+	openssl/evp.h:libssl-dev:openssl-devel
+
+# Debian packages beyond the libraries. Each part of the tests adds what it needs to
+# SETUP_PACKAGES (for `make check`) or CI_PACKAGES (for linters, other toolchains and the guest).
+SETUP_PACKAGES += gcc g++ libc6-dev libc6-dbg
+SETUP_PACKAGES += $(foreach library,$(LIBRARIES),$(word 2,$(subst :, ,$(library))))
+
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+
+# $(call install_missing,PACKAGES) leaves the machine alone when it has them all.
+install_missing = missing=; for package in $(sort $(1)); do \
+		dpkg-query -W -f '$${db:Status-Status}\n' $$package 2>/dev/null | grep -qx installed || \
+			missing="$$missing $$package"; \
+	done; \
+	[ -z "$$missing" ] || { $(AS_ROOT) apt-get update && $(AS_ROOT) env \
+		DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $$missing; }
+
+.PHONY: setup setup-ci
+setup:
+	@command -v apt-get >/dev/null || { \
+		echo "make setup needs apt-get; plain 'make' names the packages to install" >&2; exit 1; }
+	@$(call install_missing,$(SETUP_PACKAGES))
+
+setup-ci:
+	@$(call install_missing,$(SETUP_PACKAGES) $(CI_PACKAGES))
+
+# With `make -j setup demo`, nothing compiles before the packages are in.
+$(BUILD)/packages.ok: src/packages.mk | $(filter setup setup-ci,$(MAKECMDGOALS))
+	@command -v $(firstword $(CC)) >/dev/null || { \
+		echo "No C compiler: install gcc (Debian and Fedora), or run 'make setup'." >&2; exit 1; }
+	@debian=; fedora=; for library in $(LIBRARIES); do \
+		names=$${library#*:}; \
+		$(CC) $(CPPFLAGS) -M -include $${library%%:*} -x c /dev/null >/dev/null 2>&1 || { \
+			debian="$$debian $${names%:*}"; fedora="$$fedora $${names#*:}"; }; \
+	done; \
+	[ -z "$$debian" ] || { \
+		echo "Some packages are missing. Run 'make setup', or install them yourself:"; \
+		echo "  Debian: apt-get install$$debian"; \
+		echo "  Fedora: dnf install$$fedora"; exit 1; } >&2
+	@mkdir -p $(@D) && touch $@

@@ -1,0 +1,55 @@
+"""Fixtures for every test, and the closing line of a run."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import Runner  # noqa: E402
+
+
+@pytest.fixture
+def workdir():
+    """An empty folder that the ordinary user can reach and write."""
+    path = Path(tempfile.mkdtemp(prefix="ptk-test-"))
+    path.chmod(0o777)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def me(workdir):
+    """Runs commands as whoever runs the tests."""
+    return Runner(workdir, ordinary=False)
+
+
+@pytest.fixture
+def root(workdir):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    return Runner(workdir, ordinary=False)
+
+
+@pytest.fixture
+def ordinary(workdir):
+    """Runs commands without privileges."""
+    return Runner(workdir, ordinary=True)
+
+
+@pytest.fixture(params=["root", "ordinary"])
+def anyone(request):
+    """Runs the test twice: as root and as an ordinary user."""
+    return request.getfixturevalue(request.param)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+    passed, failed, errors, skipped = (
+        len(reporter.stats.get(key, [])) for key in ("passed", "failed", "error", "skipped")
+    )
+    print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

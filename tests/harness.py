@@ -1,0 +1,128 @@
+"""Builds test programs and runs the real binaries on them."""
+
+import atexit
+import functools
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+BIN = Path(os.environ.get("PTK_BIN", ROOT))
+BUILD = Path(os.environ.get("PTK_BUILD", ROOT / "build" / "release"))
+SANITIZED = bool(os.environ.get("PTK_SANITIZE"))
+DROP_PRIVILEGES = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+@functools.cache
+def public_folder():
+    """Programs run from here, since the ordinary user may be unable to enter the checkout."""
+    path = Path(tempfile.mkdtemp(prefix="ptk-bin-"))
+    path.chmod(0o755)
+    atexit.register(shutil.rmtree, path)
+    return path
+
+
+@functools.cache
+def program(name):
+    """The path of a program that make built: "ptk", "tdb", or a path under the build folder."""
+    source = BIN / name if (BIN / name).is_file() else BUILD / name
+    return Path(shutil.copy(source, public_folder()))
+
+
+def need(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            pytest.skip(f"{tool} is not installed")
+
+
+def corpus(name):
+    path = ROOT.parent / "shared" / "corpus" / name
+    if not path.exists():
+        pytest.skip("the outside test data in ../shared/corpus is absent")
+    return path
+
+
+@functools.cache
+def build(source, *flags, compiler="gcc"):
+    """Compiles tests/fixtures/SOURCE once a run, as a distribution would, into a file named after
+    the source."""
+    need(compiler)
+    folder = Path(tempfile.mkdtemp(dir=public_folder()))
+    folder.chmod(0o755)
+    output = folder / Path(source).stem
+    defaults = ["-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}"]
+    subprocess.run([compiler, *defaults, FIXTURES / source, *flags, "-o", output], check=True)
+    return output
+
+
+def parse_folded(text):
+    """Folded stacks as {(thread, outermost, ..., leaf): weight}."""
+    stacks = {}
+    for line in text.splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        key = tuple(stack.split(";"))
+        assert key not in stacks, f"repeated stack: {line}"
+        stacks[key] = int(weight)
+    return stacks
+
+
+def has_chain(stack, *chain):
+    """Whether the functions of `chain` call each other directly somewhere in `stack`."""
+    return any(stack[i : i + len(chain)] == chain for i in range(len(stack)))
+
+
+def weight_under(stacks, *chain):
+    return sum(weight for stack, weight in stacks.items() if has_chain(stack, *chain))
+
+
+def share_under(stacks, *chain):
+    return weight_under(stacks, *chain) / sum(stacks.values())
+
+
+class Runner:
+    """Runs commands in one folder as one user."""
+
+    def __init__(self, folder, ordinary):
+        self.dir = folder
+        self.is_root = os.geteuid() == 0 and not ordinary
+        self.prefix = DROP_PRIVILEGES if ordinary and os.geteuid() == 0 else []
+        self.env = {
+            **os.environ,
+            "HOME": str(folder),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+            # A sanitizer's report must not pass for one of the product's own exit statuses.
+            "ASAN_OPTIONS": "exitcode=99",
+            "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+        }
+
+    def _launch(self, function, command, env, options):
+        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": self.dir}
+        if options.pop("text", True):
+            defaults.update(encoding="utf-8", errors="surrogateescape")
+        arguments = [*self.prefix, *map(str, command)]
+        return function(arguments, env={**self.env, **(env or {})}, **{**defaults, **options})
+
+    def start(self, *command, env=None, **options):
+        return self._launch(subprocess.Popen, command, env, options)
+
+    def run(self, *command, status=0, env=None, **options):
+        """Runs to the end and asserts the exit status, unless `status` is None."""
+        result = self._launch(subprocess.run, command, env, {"timeout": 120, **options})
+        assert status is None or result.returncode == status, result.stderr
+        return result
+
+    def ptk(self, *arguments, **options):
+        return self.run(program("ptk"), *arguments, **options)
+
+    def folded(self, *arguments):
+        """The stacks of profile.ptk, or of what `arguments` name."""
+        return parse_folded(self.ptk("export", "--format", "folded", *arguments).stdout)
+
+    def report(self, *arguments):
+        return json.loads(self.ptk("report", "--json", *arguments).stdout)
