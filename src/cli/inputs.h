@@ -1,0 +1,9 @@
+/* The INPUT of the commands that read a profile. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Takes the input from -i or from the only operand, or gives NULL if there is neither. */
+int input_choose(const char *option_i, char **operands, const char **path);
+/* Loads `path` (NULL is profile.ptk) and warns of whatever in it could not be used. */
+int input_load(const char *path, struct profile **profile);
