@@ -1,0 +1,25 @@
+/* One ELF image and the cache of its unwind rules. Not thread-safe.
+ *
+ * The file is untrusted and may shrink at any time, so it is read and never mapped. */
+#pragma once
+
+#include "base/error.h"
+
+struct debug_search;
+struct module;
+
+/* Both read only headers; unwind tables are read on first need. `fd` stays the caller's and must
+ * stay open. A 32-bit or foreign ELF file opens too, so that its addresses convert. `debug`
+ * (borrowed, may be NULL) is where to look for a separate .debug_frame. */
+int module_open(int fd, const char *path, const struct debug_search *debug, struct module **module);
+/* From this process's own vDSO, which is the same in every 64-bit process. */
+int module_open_vdso(struct module **module);
+void module_destroy(struct module *module);
+DEFINE_CLEANUP(module)
+
+/* Lower-case hex, or "". */
+const char *module_build_id(const struct module *module);
+/* Finds what to subtract from a run-time address in this executable mapping to get the ELF address.
+ * False if no segment of the file lies there. */
+bool module_bias(const struct module *module, uint64_t start, uint64_t length, uint64_t file_offset,
+                 uint64_t *bias);

@@ -1,0 +1,30 @@
+/* A process's executable mappings. */
+#pragma once
+
+#include "base/vec.h"
+
+enum mapping_kind {
+    MAPPING_FILE,
+    MAPPING_JIT, /* anonymous executable memory */
+};
+
+struct mapping {
+    uint64_t start, end;
+    uint64_t bias;         /* run-time address minus ELF address */
+    struct module *module; /* borrowed; NULL for JIT code and for a file that could not be read */
+    enum mapping_kind kind;
+    uint32_t id; /* the caller's own */
+};
+
+/* A zeroed one is empty. */
+struct space {
+    VEC(struct mapping) mappings; /* sorted and disjoint */
+};
+
+/* Replaces whatever `mapping` overlaps, splitting as needed. */
+int space_map(struct space *space, const struct mapping *mapping);
+/* `copy` must be empty or hold an earlier space, which is replaced. */
+int space_copy(struct space *copy, const struct space *space);
+/* NULL if nothing executable is there. The pointer is valid until the space changes. */
+const struct mapping *space_find(const struct space *space, uint64_t address);
+void space_deinit(struct space *space);

@@ -1,0 +1,55 @@
+/* Turns registers and stack bytes into a call chain. A walker stops and says why rather than
+ * guess a caller. */
+#pragma once
+
+#include "model/profile.h"
+#include "unwind/arch.h"
+#include "unwind/space.h"
+
+/* The bytes of a stack from `base` upwards. */
+struct stack_memory {
+    uint64_t base;
+    const uint8_t *bytes;
+    size_t size;
+    bool is_full; /* the copy hit its size limit, so the stack may go on beyond it */
+    /* If set, reads eight bytes that lie outside the copy, from a thread that is held still. */
+    bool (*read)(void *context, uint64_t address, uint64_t *value);
+    void *context;
+};
+
+struct walk_frame {
+    uint64_t address;              /* at run time; a caller's is its return address minus one */
+    const struct mapping *mapping; /* NULL only for a leaf outside all mappings */
+};
+
+/* Zeroed at first, then reused from one walk to the next. */
+struct walk {
+    VEC(struct walk_frame) frames; /* leaf first; never empty */
+    enum stack_end end;
+    /* walk_libunwind's own. */
+    void *scratch;
+    void (*destroy_scratch)(void *scratch);
+};
+
+struct walk_input {
+    const struct space *space;
+    const struct registers *registers;
+    const struct stack_memory *memory;
+    /* For walk_frame_pointers only: the user part of the kernel's call chain, leaf first and
+     * without context markers, and whether the kernel stopped at its limit. */
+    const uint64_t *chain;
+    size_t chain_length;
+    bool chain_is_full;
+};
+
+/* Fails only when memory runs out. */
+typedef int walk_function(const struct walk_input *input, struct walk *walk);
+
+walk_function walk_dwarf;
+/* Needs the registers and the top few hundred bytes of the stack too, to find the callers that
+ * functions without a frame hide from the kernel. */
+walk_function walk_frame_pointers;
+/* In an object file of its own, so that only those who name it link libunwind. */
+walk_function walk_libunwind;
+
+void walk_deinit(struct walk *walk);
