@@ -1,0 +1,27 @@
+/* perf_event_open, and what its refusals mean. Thread-safe. */
+#pragma once
+
+#include "pmu/event.h"
+
+/* perf_event_open's pid and cpu: a thread on any (-1) or one CPU, everything on a CPU (pid -1), or
+ * a cgroup's descriptor. */
+struct event_site {
+    int pid;
+    int cpu;
+    bool is_cgroup;
+};
+
+/* Returns a close-on-exec descriptor, or -errno without setting a message, since callers probe and
+ * step down. */
+int event_open(const struct perf_event_attr *attr, struct event_site site, int group_fd);
+/* Does nothing for an event without a filter. */
+int event_apply_filter(int fd, const struct event_spec *event);
+
+/* Sets the message ("cannot VERB 'NAME': cause") and the remedy for a refusal by event_open, and
+ * returns `code`. It finds the cause by opening simpler events, so call it from the thread that
+ * was refused. */
+int event_explain(int code, const char *verb, const char *name, const struct perf_event_attr *attr,
+                  struct event_site site);
+
+/* kernel.perf_event_paranoid, or INT_MIN if unknown. */
+int paranoid_level(void);
