@@ -1,0 +1,54 @@
+/* Decides when a run is over (the command or the target ended, --for ran out, a signal came) and
+ * with what status. The command keeps the signals and limits that ptk was started with.
+ *
+ *     supervisor_init            once, before any thread is created
+ *     supervisor_prepare         for each run; then open events on the target
+ *     supervisor_start
+ *     supervisor_wait            until it returns true; then read the results
+ *     supervisor_finish
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "session/launch.h"
+#include "session/target.h"
+
+struct supervisor {
+    /* Runs in the child before its exec, if set; must be async-signal-safe. */
+    void (*before_exec)(void *context);
+    void *context;
+
+    struct launch launch;    /* its status and usage hold once launch.ended is set */
+    uint64_t started, ended; /* clock_now_ns() of the latest run */
+    int interrupted_by;      /* the signal, or 0; stays set across runs */
+    bool timed_out;          /* --for ended the latest run */
+
+    struct target *target;
+    bool has_command, terminated;
+    uint64_t deadline, next_target_check;
+    int signal_fd;
+    sigset_t original_mask;
+    struct sigaction original_child_action;
+    struct rlimit original_file_limit;
+};
+
+/* Takes over SIGINT, SIGTERM, SIGHUP, SIGQUIT and SIGCHLD for the rest of the process, turns
+ * SIGPIPE and SIGXFSZ into write errors, and raises the soft limit on descriptors. */
+int supervisor_init(struct supervisor *supervisor);
+void supervisor_deinit(struct supervisor *supervisor);
+
+/* Forks and holds `command` unless it is empty, and tells the target. Borrows both. */
+int supervisor_prepare(struct supervisor *supervisor, struct target *target, char *const *command);
+/* Lets the command run; `duration` is in ns, or 0. If the exec fails, prints why and returns the
+ * exit status for it, 126 or 127. Otherwise returns 0. */
+int supervisor_start(struct supervisor *supervisor, uint64_t duration);
+/* Sleeps until `fd` (or -1) is readable, the clock reaches `until` (0 for never) or the run is
+ * over, and returns whether it is over. May return early. */
+bool supervisor_wait(struct supervisor *supervisor, int fd, uint64_t until);
+/* Sends SIGTERM to a command that still runs. */
+void supervisor_terminate(struct supervisor *supervisor);
+/* The run's exit status: the command's, or 0 if there was none or --for ended it. */
+int supervisor_status(const struct supervisor *supervisor);
+/* Terminates the command if need be, waits a while for it, reaps it and returns the status. */
+int supervisor_finish(struct supervisor *supervisor);

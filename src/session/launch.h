@@ -1,0 +1,29 @@
+/* A command that is forked first and held, so that events can be opened on it before its exec. */
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct launch {
+    pid_t pid;   /* 0 before launch_prepare and once it is reaped */
+    int channel; /* lets it go, and brings back the errno of a failed exec */
+    const char *program;
+    bool released;
+    /* Set when it has ended. */
+    bool ended;
+    int status; /* its own, 128 + signal, or 126 or 127 if the exec failed */
+    struct rusage usage;
+};
+
+/* Forks. The child runs `before_exec`, which must be async-signal-safe, and then waits. */
+int launch_prepare(struct launch *launch, char *const *argv, void (*before_exec)(void *),
+                   void *context);
+/* Lets it exec, and fails if the exec did. */
+int launch_release(struct launch *launch);
+/* Whether it has ended. Does not block, and leaves the zombie so that /proc still describes it. */
+bool launch_has_ended(struct launch *launch);
+/* Reaps a command that has ended, and ends one that was never released. Leaves a running one. Safe
+ * on a zeroed launch. */
+void launch_deinit(struct launch *launch);
