@@ -1,0 +1,173 @@
+#include "export/svg/layout.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A change is clear when it passes both this share of the frame and this many standard errors. */
+#define MIN_CHANGE 0.02
+#define MIN_ERRORS 3
+
+struct placer {
+    struct layout *layout;
+    const struct flame *flame;
+    uint64_t min_weight;
+    struct map box_of_node;
+};
+
+static void placer_deinit(struct placer *placer)
+{
+    map_deinit(&placer->box_of_node);
+}
+
+/* By parent; then by name, or in a chart by time. */
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+    const struct flame *flame = context;
+    uint32_t left_id = *(const uint32_t *)left, right_id = *(const uint32_t *)right;
+    const struct view_node *a = &flame->nodes[left_id], *b = &flame->nodes[right_id];
+    int order = COMPARE(a->parent, b->parent);
+    if (!order && !flame->gaps.count)
+        order = strcmp(flame->labels.items[a->label].name, flame->labels.items[b->label].name);
+    return order ? order : COMPARE(left_id, right_id);
+}
+
+static int add_box(struct placer *placer, struct box box)
+{
+    if (box.width < placer->min_weight)
+        return 0;
+    int id = TRY(vec_push(&placer->layout->boxes, box));
+    placer->layout->rows = MAX(placer->layout->rows, box.row + 1);
+    return box.tone == TONE_THIN ? 0 : map_put(&placer->box_of_node, box.node, 0, id);
+}
+
+static int place_siblings(struct placer *placer, struct box parent, const uint32_t *ids,
+                          size_t count)
+{
+    const struct flame *flame = placer->flame;
+    struct layout *layout = placer->layout;
+    struct box thin = {.node = parent.node, .row = parent.row + 1, .tone = TONE_THIN};
+    if (thin.row == LAYOUT_MAX_ROWS) {
+        layout->too_deep = true;
+        return 0;
+    }
+    uint64_t start = parent.start;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t width = flame->nodes[ids[i]].total;
+        start += flame->gaps.count ? flame->gaps.items[ids[i]] : 0;
+        if (width >= placer->min_weight) {
+            TRY(add_box(placer,
+                        (struct box){.node = ids[i], .row = thin.row, .start = start, width}));
+        } else {
+            if (thin.start + thin.width != start) {
+                TRY(add_box(placer, thin));
+                thin.start = start;
+                thin.width = 0;
+            }
+            thin.width += width;
+            layout->thin_branches++;
+            layout->thin_weight += width;
+        }
+        start += width;
+    }
+    return add_box(placer, thin);
+}
+
+/* Sorts only the children of frames that are drawn, which in a large tree are few. */
+static int place_nodes(struct placer *placer)
+{
+    const struct flame *flame = placer->flame;
+    const struct view_node *nodes = flame->nodes;
+    AUTO_VEC VEC(uint32_t) ids = {0};
+    for (size_t id = 1; id < flame->node_count; id++)
+        if (nodes[id].total && nodes[nodes[id].parent].total >= placer->min_weight)
+            TRY(vec_push(&ids, id));
+    if (ids.count)
+        qsort_r(ids.items, ids.count, sizeof(*ids.items), compare_nodes, (void *)flame);
+    TRY(add_box(placer, (struct box){.width = nodes[0].total}));
+    for (size_t first = 0, end = 0; first < ids.count; first = end) {
+        uint32_t parent = nodes[ids.items[first]].parent;
+        while (end < ids.count && nodes[ids.items[end]].parent == parent)
+            end++;
+        int box = map_get(&placer->box_of_node, parent, 0);
+        if (box >= 0)
+            TRY(place_siblings(placer, placer->layout->boxes.items[box], ids.items + first,
+                               end - first));
+    }
+    return 0;
+}
+
+static int sum_parts(struct layout *layout, const struct flame *flame)
+{
+    AUTO_VEC VEC(struct flame_parts) sums = {0};
+    TRY(vec_extend(&sums, flame->parts.count));
+    for (size_t id = sums.count; id--;) {
+        for (size_t part = 0; part < STATE_COUNT; part++) {
+            sums.items[id].of[part] += flame->parts.items[id].of[part];
+            if (id)
+                sums.items[flame->nodes[id].parent].of[part] += sums.items[id].of[part];
+        }
+    }
+    vec_each(box, &layout->boxes)
+        if (box->node < sums.count)
+            box->parts = sums.items[box->node];
+    return 0;
+}
+
+static void colour_by_change(struct box *box, const struct flame_comparison *comparison)
+{
+    double before = (double)box->parts.of[SIDE_BEFORE] * comparison->scale;
+    double after = (double)box->parts.of[SIDE_AFTER];
+    double variance = before * comparison->scale * comparison->sample_size[SIDE_BEFORE] +
+                      after * comparison->sample_size[SIDE_AFTER];
+    double change = fabs(after - before), relative = change / fmax(before, after);
+    if (relative < MIN_CHANGE || change < MIN_ERRORS * sqrt(variance)) {
+        box->tone = TONE_SAME;
+    } else if (before == 0 || after == 0) {
+        box->tone = before == 0 ? TONE_NEW : TONE_GONE;
+    } else {
+        box->tone = after > before ? TONE_MORE : TONE_LESS;
+        box->shade = (relative >= 0.1) + (relative >= 0.25) + (relative >= 0.5);
+    }
+}
+
+/* Code that spent most of its time waiting takes the colour of its longest kind of wait. */
+static void colour_by_kind(struct box *box, const struct flame_label *label)
+{
+    box->tone = label->tone;
+    box->shade = tone_shade(label->name);
+    uint64_t waited = 0;
+    enum thread_state longest = STATE_WAIT_DISK;
+    for (enum thread_state state = STATE_WAIT_DISK; state < STATE_COUNT; state++) {
+        waited += box->parts.of[state];
+        if (box->parts.of[state] > box->parts.of[longest])
+            longest = state;
+    }
+    if (label->tone < TONE_TRUNCATED && waited > box->parts.of[STATE_RUNNING])
+        box->tone = tone_of_wait(longest);
+}
+
+int layout_init(struct layout *layout, const struct flame *flame, double min_share)
+{
+    *layout = (struct layout){0};
+    uint64_t total = flame->nodes[0].total;
+    if (!total)
+        return 0;
+    uint64_t min_weight = min_share < 1 ? (uint64_t)ceil((double)total * min_share) : total;
+    CLEANUP(placer_deinit) struct placer placer = {layout, flame, MAX(min_weight, 1), {0}};
+    TRY(place_nodes(&placer));
+    TRY(sum_parts(layout, flame));
+    vec_each(box, &layout->boxes) {
+        if (box->tone == TONE_THIN)
+            continue;
+        if (flame->is_difference)
+            colour_by_change(box, &flame->comparison);
+        else
+            colour_by_kind(box, &flame->labels.items[flame->nodes[box->node].label]);
+    }
+    return 0;
+}
+
+void layout_deinit(struct layout *layout)
+{
+    vec_deinit(&layout->boxes);
+}

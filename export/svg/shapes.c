@@ -1,0 +1,222 @@
+#include "export/svg/shapes.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A difference's widths are no weights; they are whole numbers that add up to at most this. */
+#define DIFFERENCE_RESOLUTION 0x1p52
+
+static int add_node(struct flame *flame, uint32_t parent, uint32_t label)
+{
+    return vec_push(&flame->own_nodes, (struct view_node){.parent = parent, .label = label});
+}
+
+static int merge_node(struct flame *flame, struct map *index, uint32_t parent, uint32_t label)
+{
+    int id = map_get(index, pair_key(parent, label), 0);
+    return id >= 0
+               ? id
+               : map_put(index, pair_key(parent, label), 0, TRY(add_node(flame, parent, label)));
+}
+
+static void finish_nodes(struct flame *flame)
+{
+    struct view_node *nodes = flame->own_nodes.items;
+    flame->nodes = nodes;
+    flame->node_count = flame->own_nodes.count;
+    for (size_t i = flame->node_count; i--;) {
+        nodes[i].total += nodes[i].self;
+        if (i)
+            nodes[nodes[i].parent].total += nodes[i].total;
+    }
+}
+
+static int split_by_state(struct flame *flame, const struct view *view)
+{
+    bool has_waits = false;
+    vec_each(label, &view->labels)
+        has_waits |= label->kind == LABEL_WAIT;
+    if (!has_waits)
+        return 0;
+    TRY(vec_extend(&flame->parts, flame->node_count));
+    for (size_t i = 0; i < flame->node_count; i++) {
+        const struct view_node *node = &flame->nodes[i];
+        flame->parts.items[i].of[view->labels.items[node->label].state] = node->self;
+    }
+    return 0;
+}
+
+int shape_merged(const struct view *view, struct flame *flame)
+{
+    TRY(flame_init(flame, view));
+    return split_by_state(flame, view);
+}
+
+/* A frame of the sample before, which the next one may continue. */
+struct open_frame {
+    uint32_t source, node; /* in the view, and in the chart */
+    uint64_t gap;
+};
+
+struct chart {
+    const struct view *view;
+    struct flame *flame;
+    VEC(struct open_frame) open; /* from the root */
+    VEC(uint32_t) path;          /* scratch: view nodes, from the leaf */
+};
+
+static void chart_deinit(struct chart *chart)
+{
+    vec_deinit(&chart->open);
+    vec_deinit(&chart->path);
+}
+
+static int chart_open(struct chart *chart, uint32_t source)
+{
+    struct open_frame *parent = vec_last(&chart->open);
+    int node = TRY(add_node(chart->flame, parent->node, chart->view->nodes.items[source].label));
+    TRY(vec_push(&chart->flame->gaps, parent->gap));
+    parent->gap = 0;
+    return vec_push(&chart->open, (struct open_frame){source, node, 0});
+}
+
+static int chart_add(struct chart *chart, const struct view_entry *entry)
+{
+    /* Ancestors have lower ids, so stepping the higher of the two finds the common one. */
+    for (uint32_t node = entry->node; node != vec_last(&chart->open)->source;) {
+        if (node < vec_last(&chart->open)->source) {
+            chart->open.count--;
+        } else {
+            TRY(vec_push(&chart->path, node));
+            node = chart->view->nodes.items[node].parent;
+        }
+    }
+    while (chart->path.count)
+        TRY(chart_open(chart, chart->path.items[--chart->path.count]));
+    struct open_frame *leaf = vec_last(&chart->open);
+    struct view_node *node = &chart->flame->own_nodes.items[leaf->node];
+    leaf->gap += entry->weight;
+    node->self += entry->weight;
+    node->self_samples += chart->view->profile->samples.items[entry->sample].count;
+    return 0;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+int shape_chart(const struct view *view, struct flame *flame)
+{
+    const struct profile *profile = view->profile;
+    TRY(flame_init(flame, view));
+    AUTO_VEC VEC(uint64_t) order = {0};
+    for (size_t i = 0; i < view->entries.count; i++) {
+        uint32_t thread = profile->samples.items[view->entries.items[i].sample].thread;
+        TRY(vec_push(&order, pair_key(profile->threads.items[thread].first, i)));
+    }
+    vec_sort(&order, compare_keys);
+
+    CLEANUP(chart_deinit) struct chart chart = {.view = view, .flame = flame};
+    TRY(add_node(flame, 0, 0));
+    TRY(vec_push(&flame->gaps, 0));
+    TRY(vec_push(&chart.open, (struct open_frame){0}));
+    vec_each(key, &order) {
+        if (key > order.items && key[0] >> 32 != key[-1] >> 32)
+            chart.open.count = 1;
+        TRY(chart_add(&chart, &view->entries.items[(uint32_t)*key]));
+    }
+    finish_nodes(flame);
+    return split_by_state(flame, view);
+}
+
+struct union_tree {
+    struct flame *flame;
+    struct interner names; /* label 0 is the root; the others follow these */
+    struct map index;
+};
+
+static void union_tree_deinit(struct union_tree *tree)
+{
+    interner_deinit(&tree->names);
+    map_deinit(&tree->index);
+}
+
+static int union_add(struct union_tree *tree, const struct view *view, enum flame_side side)
+{
+    struct flame *flame = tree->flame;
+    AUTO_VEC VEC(uint32_t) labels = {0};
+    AUTO_VEC VEC(uint32_t) nodes = {0};
+    TRY(vec_extend(&labels, view->labels.count));
+    TRY(vec_extend(&nodes, view->nodes.count));
+    for (size_t i = 1; i < labels.count; i++) {
+        const struct view_label *label = &view->labels.items[i];
+        labels.items[i] = 1 + TRY(interner_add(&tree->names, label->name, strlen(label->name)));
+        if (labels.items[i] == flame->labels.count)
+            TRY(flame_add_label(flame, view, label));
+    }
+    for (size_t i = 0; i < nodes.count; i++) {
+        const struct view_node *node = &view->nodes.items[i];
+        if (i && node->label < labels.count)
+            nodes.items[i] = TRY(merge_node(flame, &tree->index, nodes.items[node->parent],
+                                            labels.items[node->label]));
+        TRY(vec_extend(&flame->parts, flame->own_nodes.count));
+        flame->parts.items[nodes.items[i]].of[side] += node->self;
+    }
+    return 0;
+}
+
+static double mean_sample(const struct view *view)
+{
+    if (view->unit == UNIT_SAMPLES)
+        return 1;
+    return view->samples && view->unit != UNIT_UNKNOWN ? (double)view->total / (double)view->samples
+                                                       : 0;
+}
+
+int shape_difference(const struct view *before, const struct view *after, bool normalise,
+                     struct flame *flame)
+{
+    bool scaled = normalise && before->total && after->total;
+    double scale = scaled ? (double)after->total / (double)before->total : 1;
+    *flame = (struct flame){.is_difference = true,
+                            .comparison = {scale, {mean_sample(before), mean_sample(after)}}};
+    CLEANUP(union_tree_deinit) struct union_tree tree = {.flame = flame};
+    TRY(flame_add_label(flame, after, &after->labels.items[0]));
+    TRY(add_node(flame, 0, 0));
+    TRY(union_add(&tree, after, SIDE_AFTER));
+    TRY(union_add(&tree, before, SIDE_BEFORE));
+
+    double sum = fmax(1, (double)before->total * scale + (double)after->total);
+    for (size_t i = 0; i < flame->parts.count; i++) {
+        const uint64_t *of = flame->parts.items[i].of;
+        double heavier = fmax((double)of[SIDE_BEFORE] * scale, (double)of[SIDE_AFTER]);
+        flame->own_nodes.items[i].self = (uint64_t)ceil(heavier / sum * DIFFERENCE_RESOLUTION);
+    }
+    finish_nodes(flame);
+    return 0;
+}
+
+int shape_reversed(const struct flame *forward, struct flame *flame)
+{
+    *flame =
+        (struct flame){.is_difference = forward->is_difference, .comparison = forward->comparison};
+    vec_each(label, &forward->labels)
+        TRY(vec_push(&flame->labels, *label));
+    CLEANUP(map_deinit) struct map index = {0};
+    TRY(add_node(flame, 0, 0));
+    for (size_t leaf = 0; leaf < forward->node_count; leaf++) {
+        if (!forward->nodes[leaf].self)
+            continue;
+        int node = 0;
+        for (size_t step = leaf; step; step = forward->nodes[step].parent)
+            node = TRY(merge_node(flame, &index, node, forward->nodes[step].label));
+        flame->own_nodes.items[node].self = forward->nodes[leaf].self;
+        if (forward->parts.count) {
+            TRY(vec_extend(&flame->parts, flame->own_nodes.count));
+            flame->parts.items[node] = forward->parts.items[leaf];
+        }
+    }
+    finish_nodes(flame);
+    return 0;
+}

@@ -1,0 +1,135 @@
+#include "export/svg/svg.h"
+
+#include "export/svg/picture.h"
+#include "export/svg/shapes.h"
+#include "export/viewer/about.h"
+#include "export/viewer/assets.h"
+#include "export/viewer/data.h"
+#include "model/facts.h"
+
+static int write_document(FILE *out, const struct flame *flame, const struct view *view,
+                          json_t *about, const struct flame_options *options)
+{
+    TRY(about_set(about, "measure", about_measure(view)));
+    CLEANUP(flame_deinit) struct flame reversed = {0};
+    if (options->reverse)
+        TRY(shape_reversed(flame, &reversed));
+    CLEANUP(picture_deinit) struct picture picture = {0};
+    TRY(picture_init(&picture, options->reverse ? &reversed : flame, view->unit, about, options));
+
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%.0f\" height=\"%.0f\" "
+            "viewBox=\"0 0 %.0f %.0f\">\n<title>",
+            picture.width, picture.height, picture.width, picture.height);
+    text_write(out, TEXT_XML, json_string_value(json_object_get(about, "title")));
+    fprintf(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", viewer_svg_style);
+    TRY(picture_write(out, &picture));
+    fputs("<metadata>\n", out);
+    TRY(data_write_about(out, about));
+    data_write_flame(out, 0, flame);
+    fprintf(out, "</metadata>\n<script><![CDATA[\n\"use strict\";\n{\n%s}\n]]></script>\n</svg>\n",
+            viewer_svg_script);
+    return 0;
+}
+
+static const char *default_title(const struct view *view, const struct flame_options *options)
+{
+    static const char *const titles[][2] = {
+        [VIEW_CPU] = {"Flame graph", "Flame chart"},
+        [VIEW_WAIT] = {"Flame graph of waits", "Flame chart of waits"},
+        [VIEW_WALL] = {"Flame graph of wall time", "Flame chart of wall time"},
+    };
+    return titles[view->kind][options->flamechart];
+}
+
+static int add_total(json_t *about, const struct view *view, const char *prefix)
+{
+    struct short_text total = format_weight(view->unit, view->total);
+    const char *what = view->kind == VIEW_WAIT   ? "waiting"
+                       : view->kind == VIEW_WALL ? "running and waiting"
+                                                 : view->event;
+    if (view->unit == UNIT_UNKNOWN || !what[0])
+        return about_add_fact(about, "%stotal weight %s", prefix, total.text);
+    if (view->unit == UNIT_SAMPLES)
+        return about_add_fact(about, "%s%s samples of %s", prefix, total.text, what);
+    const char *joint = view->unit == UNIT_COUNT ? "" : "of ";
+    if (!view_has_sample_counts(view))
+        return about_add_fact(about, "%s%s %s%s, summed over threads", prefix, total.text, joint,
+                              what);
+    return about_add_fact(about, "%s%s %s%s in %s sample%s", prefix, total.text, joint, what,
+                          format_count(view->samples).text, view->samples == 1 ? "" : "s");
+}
+
+static int describe_view(json_t *about, const struct view *view,
+                         const struct export_options *options)
+{
+    const struct profile *profile = view->profile;
+    const char *target = fact_text(profile, FACT_TARGET, NULL);
+    if (target)
+        TRY(about_add_fact(about, "%s", target));
+    TRY(add_total(about, view, ""));
+    uint64_t elapsed;
+    if (fact_number(profile, FACT_ELAPSED, NULL, &elapsed))
+        TRY(about_add_fact(about, "%s elapsed", format_duration(elapsed).text));
+    TRY(about_add_filters(about, &options->view));
+    if (options->flame.flamechart)
+        TRY(about_add_fact(about, "each thread in time order"));
+    return about_add_problems(about, profile, "");
+}
+
+static int check_chart(const struct profile *profile, const struct flame_options *options)
+{
+    if (profile->untimed)
+        return error_remedy(
+            error_set(EINVAL, "--flamechart needs timestamps, and this input has none"),
+            "use a .ptk profile or 'perf script' text, or leave out --flamechart");
+    if (options->reverse)
+        return error_remedy(error_set(EINVAL, "--flamechart keeps stacks in time order, so "
+                                              "--reverse cannot merge them from the leaf"),
+                            "to draw the chart from the top down, use --inverted");
+    return 0;
+}
+
+int svg_write(FILE *out, const struct profile *profile, const struct export_options *options)
+{
+    bool is_chart = options->flame.flamechart;
+    if (is_chart)
+        TRY(check_chart(profile, &options->flame));
+    struct view_options view_options = options->view;
+    view_options.with_entries = is_chart;
+    CLEANUP(view_deinit) struct view view = {0};
+    TRY(view_init(&view, profile, &view_options));
+    CLEANUP(flame_deinit) struct flame flame = {0};
+    TRY(is_chart ? shape_chart(&view, &flame) : shape_merged(&view, &flame));
+
+    CLEANUP(cleanup_json) json_t *about = NULL;
+    TRY(about_create(&options->flame, default_title(&view, &options->flame), &about));
+    TRY(describe_view(about, &view, options));
+    return write_document(out, &flame, &view, about, &options->flame);
+}
+
+int svg_write_diff(FILE *out, const struct view *before, const struct view *after, bool normalise,
+                   const struct flame_options *options)
+{
+    if (options->flamechart)
+        return error_set(EINVAL, "a difference has no time order for --flamechart to show");
+    CLEANUP(flame_deinit) struct flame flame = {0};
+    TRY(shape_difference(before, after, normalise, &flame));
+    const struct flame_comparison *comparison = &flame.comparison;
+
+    CLEANUP(cleanup_json) json_t *about = NULL;
+    TRY(about_create(options, "Differential flame graph", &about));
+    TRY(add_total(about, before, "before: "));
+    TRY(add_total(about, after, "after: "));
+    if (comparison->scale != 1)
+        TRY(about_add_fact(about, "before is scaled by %.3g to the same total", comparison->scale));
+    TRY(about_add_fact(about, "each stack is as wide as on its heavier side"));
+    TRY(about_add_problems(about, before->profile, "before: "));
+    TRY(about_add_problems(about, after->profile, "after: "));
+    TRY(about_set(about, "comparison",
+                  json_pack("{sf s[ff]}", "scale", comparison->scale, "sampleSize",
+                            comparison->sample_size[SIDE_BEFORE],
+                            comparison->sample_size[SIDE_AFTER])));
+    return write_document(out, &flame, after, about, options);
+}

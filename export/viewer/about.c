@@ -1,0 +1,83 @@
+#include "export/viewer/about.h"
+
+#include <stdarg.h>
+
+#include "export/viewer/tone.h"
+
+#define DEFAULT_MIN_WIDTH 0.5
+
+double about_min_width(const struct flame_options *options)
+{
+    return options->min_width >= 0 ? options->min_width : DEFAULT_MIN_WIDTH;
+}
+
+int about_set(json_t *about, const char *key, json_t *value)
+{
+    return json_object_set_new(about, key, value) < 0 ? error_no_memory() : 0;
+}
+
+int about_append(json_t *list, json_t *value)
+{
+    return json_array_append_new(list, value) < 0 ? error_no_memory() : 0;
+}
+
+int about_create(const struct flame_options *options, const char *title, json_t **about)
+{
+    *about = json_pack("{s[] s[] sI sf sb sb}", "facts", "problems", "width",
+                       (json_int_t)options->width, "minWidth", about_min_width(options), "reverse",
+                       options->reverse, "inverted", options->inverted);
+    TRY(about_set(*about, "title", text_json(options->title ? options->title : title)));
+    return about_set(*about, "tones", tones_json());
+}
+
+int about_add_fact(json_t *about, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        return error_no_memory();
+    json_t *fact = text_json(text);
+    free(text);
+    return about_append(json_object_get(about, "facts"), fact);
+}
+
+int about_add_filters(json_t *about, const struct view_options *options)
+{
+    struct time_range time = options->time;
+    if (options->thread)
+        TRY(about_add_fact(about, "only threads matching '%s'", options->thread));
+    if (options->focus)
+        TRY(about_add_fact(about, "only stacks with '%s'", options->focus));
+    if (time.from || time.to)
+        TRY(about_add_fact(about, "only from %s to %s",
+                           time.from ? format_duration(time.from).text : "the start",
+                           time.to ? format_duration(time.to).text : "the end"));
+    return 0;
+}
+
+int about_add_problems(json_t *about, const struct profile *profile, const char *prefix)
+{
+    vec_each(problem, &profile->notices) {
+        AUTO_FREE char *message = text_escape(TEXT_PLAIN, profile_text(profile, problem->message));
+        AUTO_FREE char *remedy = text_escape(TEXT_PLAIN, profile_text(profile, problem->remedy));
+        if (!message || !remedy)
+            return -ENOMEM;
+        TRY(about_append(json_object_get(about, "problems"),
+                         json_pack("{ss+ ss}", "message", prefix, message, "remedy", remedy)));
+    }
+    return 0;
+}
+
+bool view_has_sample_counts(const struct view *view)
+{
+    return view->kind == VIEW_CPU && view->unit != UNIT_UNKNOWN && view->unit != UNIT_SAMPLES;
+}
+
+json_t *about_measure(const struct view *view)
+{
+    return json_pack("{so ss sb}", "event", text_json(view->event), "unit", unit_name(view->unit),
+                     "hasSamples", view_has_sample_counts(view));
+}

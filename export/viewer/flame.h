@@ -1,0 +1,45 @@
+/* The tree behind a flame graph: a view's own, or one that export/svg/shapes.h derives from it. */
+#pragma once
+
+#include "export/viewer/tone.h"
+
+struct flame_label {
+    const char *name, *module; /* raw bytes, borrowed; the module may be "" */
+    enum tone tone;
+};
+
+/* What a node's own weight is made of: by enum thread_state, or in a difference by side. */
+struct flame_parts {
+    uint64_t of[STATE_COUNT];
+};
+
+enum flame_side {
+    SIDE_BEFORE,
+    SIDE_AFTER
+};
+
+/* How to compare the two sides of a difference. */
+struct flame_comparison {
+    double scale;          /* multiplies the weights from before */
+    double sample_size[2]; /* by side: the mean weight of a sample, or 0 if it is not known */
+};
+
+/* A zeroed one may be deinitialised. */
+struct flame {
+    VEC(struct flame_label) labels;
+    const struct view_node *nodes; /* a view's, or those in `own_nodes` */
+    size_t node_count;
+    VEC(struct view_node) own_nodes;
+    VEC(struct flame_parts) parts; /* by node; empty if there are neither waits nor sides */
+    /* Only a flame chart has these. By node: its parent's own weight since the previous child. */
+    VEC(uint64_t) gaps;
+    bool is_difference;
+    struct flame_comparison comparison;
+};
+
+/* Borrows the view. */
+int flame_init(struct flame *flame, const struct view *view);
+void flame_deinit(struct flame *flame);
+
+/* Appends the view's label and returns its index. */
+int flame_add_label(struct flame *flame, const struct view *view, const struct view_label *label);

@@ -1,0 +1,73 @@
+#include "export/viewer/tone.h"
+
+#include <string.h>
+
+static const struct {
+    const char *class, *caption;
+} tones[TONE_COUNT] = {
+    [TONE_USER] = {"user", "user code"},
+    [TONE_INLINED] = {"inlined", "inlined"},
+    [TONE_KERNEL] = {"kernel", "kernel"},
+    [TONE_JIT] = {"jit", "JIT code"},
+    [TONE_UNNAMED] = {"unnamed", "no symbol"},
+    [TONE_TRUNCATED] = {"truncated", "callers missing"},
+    [TONE_WAIT_DISK] = {"wait-disk", "disk wait"},
+    [TONE_WAIT_OTHER] = {"wait-other", "sleep or lock"},
+    [TONE_WAIT_UNKNOWN] = {"wait-unknown", "unknown wait"},
+    [TONE_WAIT_CPU] = {"wait-cpu", "wait for a CPU"},
+    [TONE_THREAD] = {"thread", "thread"},
+    [TONE_MARKER] = {"marker", NULL},
+    [TONE_NEW] = {"new", "appeared"},
+    [TONE_MORE] = {"more", "grew"},
+    [TONE_SAME] = {"same", "no clear change"},
+    [TONE_LESS] = {"less", "shrank"},
+    [TONE_GONE] = {"gone", "vanished"},
+    [TONE_THIN] = {"thin", "too narrow to draw"},
+};
+
+enum tone tone_of_label(const struct view_label *label)
+{
+    static const enum tone by_kind[] = {
+        [LABEL_USER] = TONE_USER,       [LABEL_KERNEL] = TONE_KERNEL,
+        [LABEL_JIT] = TONE_JIT,         [LABEL_INLINED] = TONE_INLINED,
+        [LABEL_UNNAMED] = TONE_UNNAMED, [LABEL_THREAD] = TONE_THREAD,
+        [LABEL_MARKER] = TONE_MARKER,
+    };
+    if (label->kind == LABEL_WAIT)
+        return tone_of_wait(label->state);
+    return strcmp(label->name, "[truncated]") == 0 ? TONE_TRUNCATED : by_kind[label->kind];
+}
+
+enum tone tone_of_wait(enum thread_state state)
+{
+    return TONE_WAIT_DISK + (state - STATE_WAIT_DISK);
+}
+
+bool tone_is_wait(enum tone tone)
+{
+    return tone >= TONE_WAIT_DISK && tone <= TONE_WAIT_CPU;
+}
+
+unsigned tone_shade(const char *name)
+{
+    return hash_bytes(name, strlen(name)) % TONE_SHADES;
+}
+
+const char *tone_class(enum tone tone)
+{
+    return tones[tone].class;
+}
+
+const char *tone_caption(enum tone tone)
+{
+    return tones[tone].caption;
+}
+
+json_t *tones_json(void)
+{
+    CLEANUP(cleanup_json) json_t *list = json_array();
+    for (size_t i = 0; i < TONE_COUNT; i++)
+        if (json_array_append_new(list, json_pack("[ss?]", tones[i].class, tones[i].caption)) < 0)
+            return NULL;
+    return TAKE(list);
+}

@@ -1,0 +1,44 @@
+/* What a frame's colour means. palette.css has a class for each tone, in several shades. */
+#pragma once
+
+#include "base/text.h"
+#include "model/view.h"
+
+enum tone {
+    TONE_USER,
+    TONE_INLINED,
+    TONE_KERNEL,
+    TONE_JIT,
+    TONE_UNNAMED,
+    TONE_TRUNCATED,
+    TONE_WAIT_DISK, /* the waits are in the order of enum thread_state */
+    TONE_WAIT_OTHER,
+    TONE_WAIT_UNKNOWN,
+    TONE_WAIT_CPU,
+    TONE_THREAD,
+    TONE_MARKER,
+    TONE_NEW,
+    TONE_MORE,
+    TONE_SAME,
+    TONE_LESS,
+    TONE_GONE,
+    TONE_THIN,
+    TONE_COUNT,
+};
+
+enum {
+    TONE_SHADES = 4
+};
+
+enum tone tone_of_label(const struct view_label *label);
+/* `state` is a wait. */
+enum tone tone_of_wait(enum thread_state state);
+bool tone_is_wait(enum tone tone);
+/* Depends on the name alone, so a function looks the same in every graph. */
+unsigned tone_shade(const char *name);
+
+const char *tone_class(enum tone tone);
+/* Its words in the legend, or NULL if it needs none. */
+const char *tone_caption(enum tone tone);
+/* Every tone as [class, caption], or NULL when memory runs out. */
+json_t *tones_json(void);
