@@ -1,0 +1,50 @@
+/* Small steps for building JSON reports. Each value is new, or NULL for lack of memory, and a
+ * container that is given NULL becomes NULL, so that one check at the end is enough. */
+#pragma once
+
+#include "base/text.h"
+
+static inline json_t *json_count(uint64_t number)
+{
+    return number <= INT64_MAX ? json_integer((json_int_t)number) : json_real((double)number);
+}
+
+static inline json_t *json_count_if(bool is_known, uint64_t number)
+{
+    return is_known ? json_count(number) : json_null();
+}
+
+static inline json_t *json_real_if(bool is_known, double number)
+{
+    return is_known ? json_real(number) : json_null();
+}
+
+/* Null for NULL and for "". */
+static inline json_t *json_text_or_null(const char *text)
+{
+    return text && text[0] ? text_json(text) : json_null();
+}
+
+static inline void json_put(json_t **object, const char *key, json_t *value)
+{
+    if (json_object_set_new(*object, key, value) < 0)
+        json_decref(TAKE(*object));
+}
+
+static inline void json_push(json_t **array, json_t *value)
+{
+    if (json_array_append_new(*array, value) < 0)
+        json_decref(TAKE(*array));
+}
+
+/* Prints and releases the document. */
+static inline int json_print(FILE *out, json_t *document)
+{
+    CLEANUP(cleanup_json) json_t *owned = document;
+    if (!owned)
+        return error_no_memory();
+    if (json_dumpf(owned, out, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) < 0)
+        return error_errno("cannot write the report");
+    fputc('\n', out);
+    return 0;
+}

@@ -1,0 +1,60 @@
+/* Lays out reports. On a terminal they fit its width and may have colour; elsewhere every name
+ * stays whole and every sentence on one line. All text is made safe on the way. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+
+struct screen {
+    FILE *out;
+    unsigned width; /* 0 for no limit */
+    bool colour;
+};
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_BAD,
+    STYLE_GOOD,
+    STYLE_WARNING,
+};
+
+struct screen screen_for(FILE *out);
+/* Holds until the next call. */
+void screen_style(const struct screen *screen, enum style style);
+/* Prints `lead` in `style`, then the text, wrapped so that it hangs `indent` columns in. */
+int screen_paragraph(const struct screen *screen, enum style style, const char *lead,
+                     unsigned indent, const char *format, ...) PRINTF_LIKE(5);
+
+enum column_kind {
+    COLUMN_NUMBER, /* aligned to the right and never cut */
+    COLUMN_NAME,   /* loses its end if the screen is too narrow */
+    COLUMN_PATH,   /* loses its beginning */
+};
+
+struct table_column {
+    const char *title;
+    enum column_kind kind;
+    unsigned width;
+};
+
+struct table_cell {
+    const char *text; /* raw */
+    enum style style;
+};
+
+/* Add the columns, then the cells row by row. A zeroed table is empty. Adding to it cannot fail:
+ * printing reports a lack of memory. */
+struct table {
+    VEC(struct table_column) columns;
+    VEC(struct table_cell) cells;
+    struct arena texts;
+    bool failed;
+};
+
+void table_add_column(struct table *table, const char *title, enum column_kind kind);
+void table_add_cell(struct table *table, enum style style, const char *format, ...) PRINTF_LIKE(3);
+int table_print(struct table *table, const struct screen *screen);
+int table_print_markdown(const struct table *table, FILE *out);
+void table_deinit(struct table *table);

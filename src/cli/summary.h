@@ -1,0 +1,21 @@
+/* The one-screen summary: run times, hottest functions, and health with remedies. */
+#pragma once
+
+#include "model/health.h"
+#include "model/view.h"
+
+/* `profile_path` is where the profile was saved, for the commands that are suggested, or NULL. */
+int summary_print(FILE *out, const struct profile *profile, const struct view_options *view,
+                  const char *profile_path);
+/* Only the problems that would make the profile mislead, each as "ptk: ...". */
+int summary_print_warnings(FILE *out, const struct profile *profile);
+
+/* The parts above and below the summary's table, for reports that put their own between. */
+int summary_print_run(FILE *out, const struct view *view, const char *profile_path);
+int summary_print_health(FILE *out, const struct profile *profile);
+
+/* False if the view's weights came from a file that does not say how many samples they are. */
+static inline bool view_counts_samples(const struct view *view)
+{
+    return view->unit != UNIT_UNKNOWN;
+}
