@@ -1,0 +1,12 @@
+# tdb is built as a distribution would build it: optimised, and without frame pointers.
+TDB_OBJECTS := $(call objects,$(call sources,samples/tdb))
+TDB_BASE := $(patsubst %,src/base/%.c,arena error files interner map output text units vec)
+
+SETUP_PACKAGES += lmdb-utils
+
+all: $(BIN)/tdb
+
+$(TDB_OBJECTS): ALL_CFLAGS += $(if $(SANITIZE),,-fomit-frame-pointer)
+
+$(BIN)/tdb: $(TDB_OBJECTS) $(call objects,$(TDB_BASE))
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ -llmdb -lcrypto -ljansson $(LDLIBS)
