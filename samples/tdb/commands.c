@@ -44,10 +44,11 @@ int command_init(const struct request *request)
     AUTO_DATABASE database = {0};
     TRY(database_open(&database, request->folder, DATABASE_CREATE));
     int count = TRY(database_count(&database));
-    if (count && !request->force)
-        return error_remedy(
-            error_set(EEXIST, "the database in %s already has entries: %d", request->folder, count),
-            "use 'init --force' to replace them");
+    if (count && !request->force) {
+        int code =
+            error_set(EEXIST, "the database in %s already has entries: %d", request->folder, count);
+        return error_remedy(code, "use 'init --force' to replace them");
+    }
     AUTO_ENTRIES entries = {0};
     if (!request->empty)
         TRY(read_packages(request, &entries));
@@ -89,6 +90,8 @@ int command_load(const struct request *request)
     int code = trust_file_read(request->operand, &entries);
     if (code < 0)
         return error_prefix(code, "nothing was stored");
+    if (!entries.count)
+        tell("%s holds no entries", request->operand);
     AUTO_DATABASE database = {0};
     TRY(open_for_adding(request, &database));
     return store_entries(request, &database, &entries);

@@ -90,7 +90,8 @@ static const char *follow_diversion(const struct inventory *inventory, const cha
                                     const char *path)
 {
     int id = interner_find(&inventory->diverted, path, strlen(path));
-    if (id < 0 || strcmp(inventory->diversions.items[id].keeper, package) == 0)
+    if (id < 0 || (size_t)id >= inventory->diversions.count ||
+        strcmp(inventory->diversions.items[id].keeper, package) == 0)
         return path;
     return inventory->diversions.items[id].to;
 }

@@ -46,12 +46,14 @@ int rpm_read_entries(size_t limit, struct entry_list *entries)
     FILE *dump = popen("rpm -qa --dump", "re");
     if (!dump)
         return error_errno("cannot run rpm");
-    int code = read_dump(dump, limit, entries);
+    int read_code = read_dump(dump, limit, entries);
     int status = pclose(dump);
-    TRY(code);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == SHELL_COMMAND_NOT_FOUND)
-        return error_remedy(error_set(ENOENT, "cannot list the packages: rpm is not installed"),
+    TRY(read_code);
+    if (WIFEXITED(status) && WEXITSTATUS(status) == SHELL_COMMAND_NOT_FOUND) {
+        int code = error_set(ENOENT, "cannot list the packages: rpm is not installed");
+        return error_remedy(code,
                             "without rpm or dpkg, use 'init --empty' and then 'add' or 'load'");
+    }
     if (status != 0)
         return error_set(EIO, "cannot list the packages: 'rpm -qa --dump' failed");
     return entries->count ? 0 : error_set(ENOENT, "'rpm -qa --dump' lists no files");
