@@ -7,3 +7,5 @@
 int input_choose(const char *option_i, char **operands, const char **path);
 /* Loads `path` (NULL is profile.ptk) and warns of whatever in it could not be used. */
 int input_load(const char *path, struct profile **profile);
+/* Prints the profile's notices of kind NOTICE_INPUT. */
+void input_warn(const struct profile *profile);

@@ -1,0 +1,153 @@
+#include "export/ptk/decode.h"
+
+enum {
+    MAX_DEPTH_WITH_INLINES = 10 * PROFILE_MAX_DEPTH
+};
+
+/* The rows that one chunk adds. */
+struct batch {
+    const struct table *table;
+    struct profile *profile;
+    size_t first, end;
+};
+
+static int bad_row(const struct batch *batch, size_t id, const char *field)
+{
+    return error_set(EBADMSG, "row %zu of its %s has an invalid %s", id,
+                     batch->table->type == CHUNK_STRINGS ? "strings" : batch->table->name, field);
+}
+
+static int decode_texts(const struct batch *batch, uint64_t coding, struct reader *data)
+{
+    for (size_t id = batch->first; id < batch->end; id++) {
+        const char *text = reader_string(data);
+        size_t length = strlen(text);
+        if (coding != CODING_TEXT || length > PROFILE_MAX_NAME ||
+            (size_t)TRY(interner_add(&batch->profile->strings, text, length)) != id)
+            return bad_row(batch, id, "text");
+    }
+    return 0;
+}
+
+static uint64_t unzigzag(uint64_t value)
+{
+    return value >> 1 ^ -(value & 1);
+}
+
+static int decode_numbers(const struct batch *batch, const struct column *column, uint64_t coding,
+                          struct reader *data)
+{
+    char *fields = table_rows(batch->table, batch->profile).items + column->offset;
+    uint64_t largest = UINT64_MAX >> (64 - 8 * column->size), value = 0;
+    for (size_t id = batch->first; id < batch->end; id++) {
+        uint64_t stored = reader_varint(data), base = coding == CODING_DELTA ? value : id;
+        value = coding == CODING_PLAIN ? stored : base + unzigzag(stored);
+        if (coding > CODING_OWN_ID || data->failed || value > largest)
+            return bad_row(batch, id, column->name);
+        memcpy(fields + id * batch->table->row_size, &value, column->size);
+    }
+    return 0;
+}
+
+static int decode_column(const struct batch *batch, struct reader *content)
+{
+    uint64_t number = reader_varint(content), coding = reader_varint(content);
+    size_t size = reader_varint(content);
+    struct reader data = reader_over(reader_take(content, size), size);
+    if (content->failed)
+        return bad_row(batch, batch->first, "column");
+    for (const struct column *column = batch->table->columns; column->number; column++) {
+        if (column->number != number)
+            continue;
+        TRY(column->coding == CODING_TEXT ? decode_texts(batch, coding, &data)
+                                          : decode_numbers(batch, column, coding, &data));
+        return data.left || data.failed ? bad_row(batch, batch->end - 1, column->name) : 0;
+    }
+    return 0;
+}
+
+/* Runs on missing columns too: their zeroes may point into an empty table. */
+static int check_range(const struct batch *batch, const struct column *column)
+{
+    uint64_t limit = column->enum_count;
+    if (column->refers_to)
+        limit = table_rows(table_by_type(column->refers_to), batch->profile).count;
+    else if (!limit)
+        return 0;
+    const char *fields = table_rows(batch->table, batch->profile).items + column->offset;
+    for (size_t id = batch->first; id < batch->end; id++) {
+        uint64_t value = 0;
+        memcpy(&value, fields + id * batch->table->row_size, column->size);
+        if (value >= limit)
+            return bad_row(batch, id, column->name);
+    }
+    return 0;
+}
+
+/* A frame's place in the symbols is not stored; it follows from the chains. */
+static int link_symbol(const struct batch *batch, size_t id)
+{
+    const struct profile_symbol *symbol = &batch->profile->symbols.items[id];
+    if (symbol->depth &&
+        (!id || symbol[-1].frame != symbol->frame || symbol[-1].depth != symbol->depth - 1))
+        return bad_row(batch, id, "depth");
+    struct profile_frame *frame = &batch->profile->frames.items[symbol->frame];
+    frame->first_symbol = id - symbol->depth;
+    frame->symbol_count = symbol->depth + 1;
+    return 0;
+}
+
+static int link_row(const struct batch *batch, size_t id)
+{
+    const struct profile *profile = batch->profile;
+    switch (batch->table->type) {
+    case CHUNK_THREADS:
+        return profile->threads.items[id].first <= id ? 0 : bad_row(batch, id, "first");
+    case CHUNK_STACKS:
+        return profile->stacks.items[id].parent < id ? 0 : bad_row(batch, id, "parent");
+    case CHUNK_SYMBOLS:
+        return link_symbol(batch, id);
+    default:
+        return 0;
+    }
+}
+
+int table_decode(const struct table *table, struct reader content, struct profile *profile)
+{
+    size_t first = table_rows(table, profile).count, count = reader_varint(&content);
+    struct batch batch = {table, profile, first, first + count};
+    if (!count || count > MIN(CHUNK_MAX_ROWS, content.left))
+        return bad_row(&batch, first, "number of rows");
+    if (table->type != CHUNK_STRINGS)
+        TRY(table_grow(table, profile, count));
+    while (content.left)
+        TRY(decode_column(&batch, &content));
+    if (table_rows(table, profile).count != batch.end)
+        return bad_row(&batch, first, "text");
+    for (const struct column *column = table->columns; column->number; column++)
+        TRY(check_range(&batch, column));
+    for (size_t id = first; id < batch.end; id++)
+        TRY(link_row(&batch, id));
+    return 0;
+}
+
+int tables_check_limits(const struct profile *profile)
+{
+    if (profile->events.count > PROFILE_MAX_EVENTS)
+        return error_set(E2BIG, "it has more than %d events", PROFILE_MAX_EVENTS);
+    struct depth {
+        uint32_t frames, functions;
+    };
+    AUTO_VEC VEC(struct depth) depths = {0};
+    TRY(vec_push(&depths, (struct depth){0}));
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        const struct profile_stack *stack = &profile->stacks.items[id];
+        struct depth depth = depths.items[stack->parent];
+        depth.functions += profile->frames.items[stack->frame].symbol_count;
+        if (++depth.frames > PROFILE_MAX_DEPTH || depth.functions > MAX_DEPTH_WITH_INLINES)
+            return error_set(E2BIG, "a stack has more than %d frames, or %d with inlined ones",
+                             PROFILE_MAX_DEPTH, MAX_DEPTH_WITH_INLINES);
+        TRY(vec_push(&depths, depth));
+    }
+    return 0;
+}

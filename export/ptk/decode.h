@@ -1,0 +1,11 @@
+/* Turns the content of a chunk into rows of the profile, trusting none of it. */
+#pragma once
+
+#include "base/reader.h"
+#include "export/ptk/schema.h"
+
+/* Fails with -EBADMSG if the rows break the format's rules, and then the profile is unusable. */
+int table_decode(const struct table *table, struct reader content, struct profile *profile);
+
+/* The limits that can be judged only when every table has been read. */
+int tables_check_limits(const struct profile *profile);

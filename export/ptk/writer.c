@@ -1,0 +1,180 @@
+#include "export/ptk/writer.h"
+
+#include <zlib.h>
+
+#include "export/bytes.h"
+#include "export/ptk/schema.h"
+
+struct profile_writer {
+    FILE *out;
+    size_t written[TABLE_COUNT]; /* rows of each table */
+    bool failed;
+    z_stream deflater; /* kept, since setting one up costs more than a small chunk */
+    struct bytes column, plain, stored;
+};
+
+static int flush(struct profile_writer *writer)
+{
+    if (fflush(writer->out) != 0 || ferror(writer->out))
+        return error_errno("cannot write the profile");
+    return 0;
+}
+
+static int compress_chunk(struct profile_writer *writer)
+{
+    z_stream *deflater = &writer->deflater;
+    deflateReset(deflater);
+    size_t bound = deflateBound(deflater, writer->plain.count);
+    TRY(vec_reserve(&writer->stored, bound));
+    deflater->next_in = (Bytef *)writer->plain.items;
+    deflater->avail_in = writer->plain.count;
+    deflater->next_out = (Bytef *)writer->stored.items;
+    deflater->avail_out = bound;
+    if (deflate(deflater, Z_FINISH) != Z_STREAM_END)
+        return error_set(EIO, "cannot compress the profile");
+    writer->stored.count = deflater->total_out;
+    return 0;
+}
+
+/* Writes what is in `plain`, and empties it. */
+static int write_chunk(struct profile_writer *writer, enum chunk_type type)
+{
+    TRY(compress_chunk(writer));
+    struct chunk_header header = {type, writer->stored.count, writer->plain.count, 0};
+    header.checksum = chunk_checksum(&header, writer->stored.items);
+    writer->plain.count = 0;
+    if (fwrite(&header, sizeof(header), 1, writer->out) != 1 ||
+        fwrite(writer->stored.items, writer->stored.count, 1, writer->out) != 1)
+        return error_errno("cannot write the profile");
+    return 0;
+}
+
+static uint64_t zigzag(uint64_t difference)
+{
+    return difference << 1 ^ -(difference >> 63);
+}
+
+static int encode_numbers(const struct table *table, const struct column *column, struct rows rows,
+                          size_t first, struct bytes *encoded)
+{
+    uint64_t previous = 0;
+    for (size_t id = first; id < rows.count; id++) {
+        uint64_t value = 0;
+        memcpy(&value, rows.items + id * table->row_size + column->offset, column->size);
+        uint64_t base = column->coding == CODING_DELTA ? previous : id;
+        TRY(bytes_add_varint(encoded,
+                             column->coding == CODING_PLAIN ? value : zigzag(value - base)));
+        previous = value;
+    }
+    return 0;
+}
+
+static int encode_texts(struct rows rows, size_t first, struct bytes *encoded)
+{
+    const struct interned *strings = (const struct interned *)rows.items;
+    for (size_t id = first; id < rows.count; id++)
+        TRY(bytes_add(encoded, strings[id].text, strings[id].length + 1));
+    return 0;
+}
+
+static int write_rows(struct profile_writer *writer, const struct table *table, struct rows rows,
+                      size_t first)
+{
+    TRY(bytes_add_varint(&writer->plain, rows.count - first));
+    for (const struct column *column = table->columns; column->number; column++) {
+        writer->column.count = 0;
+        TRY(column->coding == CODING_TEXT
+                ? encode_texts(rows, first, &writer->column)
+                : encode_numbers(table, column, rows, first, &writer->column));
+        TRY(bytes_add_varint(&writer->plain, column->number));
+        TRY(bytes_add_varint(&writer->plain, column->coding));
+        TRY(bytes_add_sized(&writer->plain, &writer->column));
+    }
+    return write_chunk(writer, table->type);
+}
+
+/* The id at which a chunk that starts at `first` ends. Only strings can outgrow its size. */
+static size_t chunk_end(const struct table *table, struct rows rows, size_t first)
+{
+    size_t end = MIN(rows.count, first + CHUNK_MAX_ROWS);
+    if (table->type != CHUNK_STRINGS)
+        return end;
+    const struct interned *strings = (const struct interned *)rows.items;
+    size_t id = first;
+    for (size_t size = 0; id < end && size < CHUNK_MAX_SIZE / 2; id++)
+        size += strings[id].length + 1;
+    return id;
+}
+
+static int write_new_rows(struct profile_writer *writer, const struct profile *profile,
+                          size_t first_sample)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        const struct table *table = &ptk_tables[i];
+        struct rows rows = table_rows(table, profile), part = rows;
+        size_t first = table->type == CHUNK_SAMPLES ? first_sample : writer->written[i];
+        for (first = MAX(first, table->first_row); first < rows.count; first = part.count) {
+            part.count = chunk_end(table, rows, first);
+            TRY(write_rows(writer, table, part, first));
+        }
+        writer->written[i] = rows.count;
+    }
+    return flush(writer);
+}
+
+int profile_writer_create(FILE *out, struct profile_writer **writer)
+{
+    CLEANUP(cleanup_profile_writer) struct profile_writer *created = calloc(1, sizeof(*created));
+    /* The fastest level, since the recorder's rings fill up while it appends. */
+    if (!created || deflateInit(&created->deflater, Z_BEST_SPEED) != Z_OK)
+        return error_no_memory();
+    created->out = out;
+    const uint32_t version = PTK_FORMAT_VERSION;
+    fwrite(PTK_MAGIC, PTK_MAGIC_SIZE, 1, out);
+    fwrite(&version, sizeof(version), 1, out);
+    TRY(flush(created));
+    *writer = TAKE(created);
+    return 0;
+}
+
+static int check_usable(const struct profile_writer *writer)
+{
+    return writer->failed ? error_set(EIO, "cannot write the profile: an earlier write failed") : 0;
+}
+
+int profile_writer_append(struct profile_writer *writer, const struct profile *profile,
+                          size_t first_sample)
+{
+    TRY(check_usable(writer));
+    int code = write_new_rows(writer, profile, first_sample);
+    writer->failed = code < 0;
+    return code;
+}
+
+int profile_writer_finish(struct profile_writer *writer)
+{
+    TRY(check_usable(writer));
+    TRY(write_chunk(writer, CHUNK_END));
+    return flush(writer);
+}
+
+void profile_writer_destroy(struct profile_writer *writer)
+{
+    if (!writer)
+        return;
+    deflateEnd(&writer->deflater);
+    vec_deinit(&writer->column);
+    vec_deinit(&writer->plain);
+    vec_deinit(&writer->stored);
+    free(writer);
+}
+
+int ptk_write(FILE *out, const struct profile *profile, UNUSED const struct export_options *options)
+{
+    CLEANUP(cleanup_profile_writer) struct profile_writer *writer = NULL;
+    TRY(profile_writer_create(out, &writer));
+    if (profile->untimed)
+        TRY(write_chunk(writer, CHUNK_UNTIMED));
+    TRY(profile_writer_append(writer, profile, 0));
+    return profile_writer_finish(writer);
+}

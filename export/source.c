@@ -1,0 +1,227 @@
+#include "export/source.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <zlib.h>
+
+#include "base/units.h"
+
+enum {
+    READ_SIZE = 128 << 10 /* small enough to stay in the cache until it is parsed */
+};
+
+static int read_error(const struct source *source)
+{
+    int number = errno, code;
+    gzerror(source->file, &code);
+    if (code == Z_ERRNO)
+        return error_set(number, "%s", strerror(number));
+    return code == Z_MEM_ERROR ? error_no_memory() : error_set(EBADMSG, "its gzip data is damaged");
+}
+
+/* Drops what was taken and reads more. Returns 0 at the end. */
+static int read_more(struct source *source)
+{
+    if (source->ended)
+        return 0;
+    size_t kept = source->buffer.count - source->next;
+    if (source->next)
+        memmove(source->buffer.items, source->buffer.items + source->next, kept);
+    source->next = 0;
+    source->buffer.count = kept;
+    TRY(vec_reserve(&source->buffer, kept + READ_SIZE));
+    int size = gzread(source->file, source->buffer.items + kept, READ_SIZE), code;
+    gzerror(source->file, &code);
+    if (code != Z_OK && code != Z_BUF_ERROR)
+        return read_error(source);
+    source->cut = code == Z_BUF_ERROR;
+    source->ended = size < READ_SIZE;
+    source->buffer.count += MAX(size, 0);
+    return size > 0;
+}
+
+int source_init(struct source *source, const char *path)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    *source = (struct source){.name = is_stdin ? "standard input" : path, .newline = '\n'};
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        int number = errno;
+        return error_set(number, "%s", strerror(number));
+    }
+    source->file = gzdopen(fd, "r");
+    if (!source->file) {
+        close(fd);
+        return error_no_memory();
+    }
+    return read_more(source);
+}
+
+void source_deinit(struct source *source)
+{
+    if (source->file)
+        gzclose(TAKE(source->file));
+    vec_deinit(&source->buffer);
+}
+
+bool source_starts_with(const struct source *source, const char *bytes, size_t size)
+{
+    struct span ahead = source_ahead(source);
+    return span_length(ahead) >= size && memcmp(ahead.start, bytes, size) == 0;
+}
+
+int source_take(struct source *source, size_t size, const char **bytes)
+{
+    while (span_length(source_ahead(source)) < size)
+        if (!TRY(read_more(source)))
+            return 0;
+    *bytes = source_ahead(source).start;
+    source->next += size;
+    source->position += size;
+    return 1;
+}
+
+/* Returns the length of the next line with its newline, having read all of it. */
+static int find_line(struct source *source)
+{
+    for (size_t searched = 0;;) {
+        struct span ahead = source_ahead(source);
+        size_t length = span_length(ahead);
+        const char *end = memchr(ahead.start + searched, source->newline, length - searched);
+        if ((end ? (size_t)(end - ahead.start) : length) > SOURCE_MAX_LINE)
+            return error_set(E2BIG, "line %" PRIu64 " is longer than %s", source->line_number + 1,
+                             format_bytes(SOURCE_MAX_LINE).text);
+        if (end)
+            return (int)(end + 1 - ahead.start);
+        /* The last line of a cut stream may have lost digits of its weight. */
+        if (!TRY(read_more(source)))
+            return source->cut ? 0 : (int)length;
+        searched = length;
+    }
+}
+
+int source_line(struct source *source, struct span *line)
+{
+    size_t length = TRY(find_line(source));
+    const char *start = source_ahead(source).start, *end = start + length;
+    source->next += length;
+    source->line_number += length > 0;
+    while (end > start && (end[-1] == '\n' || is_blank(end[-1])))
+        end--;
+    *line = (struct span){start, end};
+    return length > 0;
+}
+
+static int refuse_other_formats(const struct source *source)
+{
+    static const char utf16[] = "convert it with 'iconv -f UTF-16 -t UTF-8'";
+    static const struct {
+        const char *magic, *what, *remedy;
+    } others[] = {
+        {"PERFILE2", "a perf.data file", "convert it with 'perf script -i FILE > FILE.txt'"},
+        {"\xff\xfe", "UTF-16 text", utf16},
+        {"\xfe\xff", "UTF-16 text", utf16},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it with 'zstd -d'"},
+        {"\3757zXZ", "compressed with xz", "unpack it with 'xz -d'"},
+        {"BZh91AY", "compressed with bzip2", "unpack it with 'bzip2 -d'"},
+        {"PK\3\4", "a zip archive", "unpack it with 'unzip'"},
+        {"\177ELF", "a program", "profile it with 'ptk record -- PROGRAM'"},
+        {"\x89PTK", "a ptk profile with a damaged header", "copy it again, in binary mode"},
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (source_starts_with(source, others[i].magic, strlen(others[i].magic)))
+            return error_remedy(error_set(EBADMSG, "it is %s", others[i].what), "%s",
+                                others[i].remedy);
+    struct span ahead = source_ahead(source);
+    const char *c = ahead.start;
+    if (span_length(ahead) >= 6 && !c[0] != !c[1] && !c[0] == !c[2] && !c[0] == !c[4] &&
+        !c[1] == !c[3] && !c[1] == !c[5])
+        return error_remedy(error_set(EBADMSG, "it is UTF-16 text"),
+                            "convert it with 'iconv -f UTF-16%s -t UTF-8'", c[0] ? "LE" : "BE");
+    return 0;
+}
+
+int source_begin_text(struct source *source)
+{
+    TRY(refuse_other_formats(source));
+    if (source_starts_with(source, "\xef\xbb\xbf", 3))
+        source->next += 3;
+    struct span ahead = source_ahead(source);
+    size_t length = span_length(ahead);
+    if (!length)
+        return error_set(ENODATA, "it is %s", source->cut ? "cut short" : "empty");
+    if (memchr(ahead.start, '\0', MIN(length, 256)))
+        return error_set(EBADMSG, "it is neither text nor a ptk profile");
+    if (!memchr(ahead.start, '\n', length) && memchr(ahead.start, '\r', length))
+        source->newline = '\r';
+    return 0;
+}
+
+void source_tally(const struct source *source, struct span line, struct line_tally *tally)
+{
+    if (tally->count++)
+        return;
+    tally->first_number = source->line_number;
+    size_t shown = MIN(span_length(line), sizeof(tally->first_text) - sizeof("..."));
+    snprintf(tally->first_text, sizeof(tally->first_text), "%.*s%s", (int)shown, line.start,
+             shown < span_length(line) ? "..." : "");
+}
+
+int source_end_text(const struct source *source, bool used, const char *what,
+                    struct profile *profile)
+{
+    const struct line_tally *skipped = &source->skipped;
+    if (!used && !skipped->count)
+        return error_set(ENODATA, "it holds no samples");
+    if (!used)
+        return error_set(EBADMSG, "no line of it is %s; line %" PRIu64 " is: %s", what,
+                         skipped->first_number, skipped->first_text);
+    if (source->cut)
+        TRY(source_warn(source, profile, "copy it again",
+                        "its gzip data is cut short after line %" PRIu64, source->line_number));
+    return source_warn_lines(source, profile, NULL, skipped, "that could not be read");
+}
+
+int source_warn(const struct source *source, struct profile *profile, const char *remedy,
+                const char *format, ...)
+{
+    char message[1024];
+    int length = snprintf(message, sizeof(message), "%.500s: ", source->name);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message + length, sizeof(message) - length, format, arguments);
+    va_end(arguments);
+    TRY(profile_add_notice(profile, NOTICE_INPUT, message, remedy));
+    return 0;
+}
+
+int source_warn_lines(const struct source *source, struct profile *profile, const char *remedy,
+                      const struct line_tally *tally, const char *problem)
+{
+    if (!tally->count)
+        return 0;
+    return source_warn(source, profile, remedy, "%s line%s %s; %s line %" PRIu64 ": %s",
+                       format_count(tally->count).text, tally->count == 1 ? "" : "s", problem,
+                       tally->count == 1 ? "it is" : "the first is", tally->first_number,
+                       tally->first_text);
+}
+
+int source_intern(const struct source *source, struct span name, struct profile *profile)
+{
+    size_t length = span_length(name), known = profile->strings.strings.count;
+    if (length > PROFILE_MAX_NAME)
+        return error_set(E2BIG, "line %" PRIu64 " has a name longer than %s", source->line_number,
+                         format_bytes(PROFILE_MAX_NAME).text);
+    int id = TRY(interner_add(&profile->strings, name.start, length));
+    if ((size_t)id == known && memchr(name.start, '\0', length))
+        return error_set(EBADMSG, "line %" PRIu64 " holds a zero byte, so the file is damaged",
+                         source->line_number);
+    return id;
+}
+
+int source_too_deep(const struct source *source)
+{
+    return error_set(E2BIG, "the stack at line %" PRIu64 " has more than %d frames",
+                     source->line_number, PROFILE_MAX_DEPTH);
+}

@@ -1,0 +1,43 @@
+#include "cli/outputs.h"
+
+#include <math.h>
+
+enum {
+    MIN_WIDTH = 100,
+    MAX_WIDTH = 1000000
+};
+
+static int option_width(const char *text, void *field)
+{
+    uint64_t *width = field;
+    TRY(parse_unsigned(text, width));
+    if (*width < MIN_WIDTH || *width > MAX_WIDTH)
+        return error_set(EINVAL, "it must be from %d to %d pixels", MIN_WIDTH, MAX_WIDTH);
+    return 0;
+}
+
+static int option_pixels(const char *text, void *field)
+{
+    char *end;
+    double pixels = strtod(text, &end);
+    if (end == text || *end || !isfinite(pixels) || pixels < 0)
+        return error_set(EINVAL, "'%s' is not a number of pixels, such as 0.5", text);
+    *(double *)field = pixels;
+    return 0;
+}
+
+#define FIELD(name) offsetof(struct flame_options, name)
+
+const struct option_spec flame_option_specs[] = {
+    {0, "title", "TEXT", "the heading", option_text, FIELD(title)},
+    {0, "width", "PIXELS", "a fixed width (default: that of the window)", option_width,
+     FIELD(width)},
+    {0, "min-width", "PIXELS", "leave out frames narrower than this", option_pixels,
+     FIELD(min_width)},
+    {0, "reverse", NULL, "merge stacks from their leaves, to see who calls a hot function",
+     option_flag, FIELD(reverse)},
+    {0, "inverted", NULL, "draw the root at the top", option_flag, FIELD(inverted)},
+    {0, "flamechart", NULL, "keep samples in time order instead of merging them", option_flag,
+     FIELD(flamechart)},
+    {0},
+};

@@ -1,0 +1,296 @@
+#include "model/merge.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "model/facts.h"
+
+/* For each row of one of the part's tables, its id in the sum. */
+struct id_list {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
+struct merge {
+    struct profile *sum;
+    const struct profile *part;
+    bool is_first;
+    struct id_list strings, modules, events, frames, stacks;
+    uint32_t first_thread;
+};
+
+static void merge_deinit(struct merge *merge)
+{
+    vec_deinit(&merge->strings);
+    vec_deinit(&merge->modules);
+    vec_deinit(&merge->events);
+    vec_deinit(&merge->frames);
+    vec_deinit(&merge->stacks);
+}
+
+static int push_id(struct id_list *list, int id)
+{
+    return id < 0 ? id : vec_push(list, id);
+}
+
+static uint32_t string_id(const struct merge *merge, uint32_t id)
+{
+    return merge->strings.items[id];
+}
+
+static bool is_time(enum unit unit)
+{
+    return unit == UNIT_MICROSECONDS || unit == UNIT_NANOSECONDS;
+}
+
+static const struct profile_event *first_sampled(const struct profile *profile)
+{
+    vec_each(event, &profile->events)
+        if (event->role == EVENT_SAMPLED)
+            return event;
+    return NULL;
+}
+
+/* "cpu-clock:u" is "cpu-clock" with some samples left out, as for a user without privileges. */
+static size_t length_without_modifiers(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon && !colon[1 + strspn(colon + 1, "ukhpPHG")] ? (size_t)(colon - name)
+                                                             : strlen(name);
+}
+
+static int find_event(const struct merge *merge, const struct profile_event *wanted)
+{
+    const char *name = profile_text(merge->part, wanted->name);
+    size_t length = length_without_modifiers(name);
+    int similar = -1;
+    vec_each(event, &merge->sum->events) {
+        const char *other = profile_text(merge->sum, event->name);
+        if (event->role != wanted->role ||
+            (event->unit != wanted->unit && !(is_time(event->unit) && is_time(wanted->unit))))
+            continue;
+        if (strcmp(name, other) == 0)
+            return (int)(event - merge->sum->events.items);
+        if (wanted == first_sampled(merge->part) && event == first_sampled(merge->sum) &&
+            length_without_modifiers(other) == length && strncmp(name, other, length) == 0)
+            similar = (int)(event - merge->sum->events.items);
+    }
+    return similar;
+}
+
+/* Views show the first event, so a part without it would silently count for nothing. */
+static int check_comparable(const struct merge *merge)
+{
+    const struct profile_event *shown = first_sampled(merge->sum);
+    const struct profile_event *offered = first_sampled(merge->part);
+    if (!shown || !offered)
+        return 0;
+    vec_each(event, &merge->part->events)
+        if (find_event(merge, event) == shown - merge->sum->events.items)
+            return 0;
+    int code = error_set(EINVAL, "its weights are '%s' (unit: %s), and not '%s' (unit: %s)",
+                         profile_text(merge->part, offered->name), unit_name(offered->unit),
+                         profile_text(merge->sum, shown->name), unit_name(shown->unit));
+    return error_remedy(code, "to add the numbers all the same, export each input as .folded and "
+                              "merge those files");
+}
+
+static int merge_event(struct merge *merge, const struct profile_event *event)
+{
+    int id = merge->is_first ? -1 : find_event(merge, event);
+    bool is_new = id < 0;
+    if (is_new)
+        id = TRY(profile_add_event(merge->sum, profile_text(merge->part, event->name), event->unit,
+                                   event->role));
+    struct profile_event *merged = &merge->sum->events.items[id];
+    merged->frequency = is_new || merged->frequency == event->frequency ? event->frequency : 0;
+    merged->period = is_new || merged->period == event->period ? event->period : 0;
+    /* Going to the finer unit loses nothing. */
+    if (merged->unit == UNIT_MICROSECONDS && event->unit == UNIT_NANOSECONDS) {
+        merged->unit = UNIT_NANOSECONDS;
+        vec_each(sample, &merge->sum->samples)
+            sample->weight *= sample->event == id ? NS_PER_US : 1;
+    }
+    return id;
+}
+
+/* Frames are one only if their names agree too: an address means something else in another build
+ * or in another run's JIT code. Returns the key that stands for all of that. */
+static uint64_t frame_key(const struct merge *merge, const struct profile_frame *frame)
+{
+    uint64_t key = hash_mix(frame->address, frame->symbol_count);
+    for (uint32_t i = 0; i < frame->symbol_count; i++) {
+        const struct profile_symbol *symbol = &merge->part->symbols.items[frame->first_symbol + i];
+        key = hash_mix(key, string_id(merge, symbol->function));
+        key = hash_mix(key, pair_key(string_id(merge, symbol->file), symbol->line));
+    }
+    return key;
+}
+
+static int merge_frame(struct merge *merge, const struct profile_frame *frame)
+{
+    struct profile *sum = merge->sum;
+    uint32_t module = merge->modules.items[frame->module];
+    size_t known = sum->frames.count;
+    int id = TRY(profile_add_frame(sum, module, frame_key(merge, frame)));
+    if (sum->frames.count == known)
+        return id;
+    sum->frames.items[id].address = frame->address;
+    for (uint32_t i = 0; i < frame->symbol_count; i++) {
+        struct profile_symbol symbol = merge->part->symbols.items[frame->first_symbol + i];
+        symbol.frame = id;
+        symbol.function = string_id(merge, symbol.function);
+        symbol.file = string_id(merge, symbol.file);
+        TRY(profile_add_symbol(sum, symbol));
+    }
+    return id;
+}
+
+static int merge_code(struct merge *merge)
+{
+    struct profile *sum = merge->sum;
+    const struct profile *part = merge->part;
+    vec_each(module, &part->modules)
+        TRY(push_id(&merge->modules,
+                    profile_add_module(sum, profile_text(part, module->path),
+                                       profile_text(part, module->build_id), module->kind)));
+    TRY(push_id(&merge->frames, 0));
+    for (size_t i = 1; i < part->frames.count; i++)
+        TRY(push_id(&merge->frames, merge_frame(merge, &part->frames.items[i])));
+    TRY(push_id(&merge->stacks, 0));
+    for (size_t i = 1; i < part->stacks.count; i++) {
+        const struct profile_stack *stack = &part->stacks.items[i];
+        TRY(push_id(&merge->stacks, profile_add_stack(sum, merge->stacks.items[stack->parent],
+                                                      merge->frames.items[stack->frame])));
+    }
+    return 0;
+}
+
+static int merge_threads(struct merge *merge)
+{
+    merge->first_thread = merge->sum->threads.count;
+    vec_each(row, &merge->part->threads) {
+        struct profile_thread thread = *row;
+        thread.name = string_id(merge, thread.name);
+        thread.first += merge->first_thread;
+        TRY(vec_push(&merge->sum->threads, thread));
+    }
+    vec_each(row, &merge->part->lives) {
+        struct profile_life life = *row;
+        life.thread += merge->first_thread;
+        TRY(vec_push(&merge->sum->lives, life));
+    }
+    return 0;
+}
+
+static int merge_samples(struct merge *merge)
+{
+    vec_each(row, &merge->part->samples) {
+        struct profile_sample sample = *row;
+        sample.thread += merge->first_thread;
+        sample.stack = merge->stacks.items[row->stack];
+        sample.event = merge->events.items[row->event];
+        if (merge->sum->events.items[sample.event].unit !=
+            merge->part->events.items[row->event].unit)
+            sample.weight *= NS_PER_US;
+        TRY(vec_push(&merge->sum->samples, sample));
+    }
+    merge->sum->untimed |= merge->part->untimed;
+    return 0;
+}
+
+enum fact_rule {
+    FACT_IF_SAME,  /* it describes the run */
+    FACT_ADD,      /* a total, which is unknown if a part of it is */
+    FACT_ADD_LOSS, /* a loss in any part is a loss in the sum */
+    FACT_KEEP,     /* a warning about any part holds for the sum */
+};
+
+static enum fact_rule fact_rule(const char *name)
+{
+    static const struct {
+        const char *name;
+        enum fact_rule rule;
+    } rules[] = {
+        {FACT_ELAPSED, FACT_ADD},
+        {FACT_USER, FACT_ADD},
+        {FACT_SYSTEM, FACT_ADD},
+        {FACT_LOST, FACT_ADD_LOSS},
+        {FACT_LOST_RECORDS, FACT_ADD_LOSS},
+        {FACT_LOST_SWITCHES, FACT_ADD_LOSS},
+        {FACT_THROTTLED, FACT_ADD_LOSS},
+        {FACT_THROTTLED_TIME, FACT_ADD_LOSS},
+        {FACT_KERNEL_UNSEEN, FACT_KEEP},
+        {FACT_MODULE_PROBLEM, FACT_KEEP},
+        {FACT_MODULE_REMEDY, FACT_KEEP},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (strcmp(name, rules[i].name) == 0)
+            return rules[i].rule;
+    return FACT_IF_SAME;
+}
+
+/* Updates `fact` with the other side's, which may be NULL, and says whether it still holds. */
+static bool combine_facts(const struct profile *sum, struct profile_fact *fact,
+                          const struct profile_fact *other)
+{
+    const char *name = profile_text(sum, fact->name);
+    enum fact_rule rule = fact_rule(name);
+    if (!other)
+        return rule == FACT_KEEP || (rule == FACT_ADD_LOSS && fact->number);
+    if (rule == FACT_ADD || rule == FACT_ADD_LOSS)
+        fact->number += other->number;
+    if (strcmp(name, FACT_WAIT_METHOD) == 0) {
+        /* Estimates in one part make estimates of the whole. */
+        if (strcmp(profile_text(sum, other->text), "sampled") == 0)
+            fact->text = other->text;
+        return true;
+    }
+    return rule != FACT_IF_SAME || (fact->text == other->text && fact->number == other->number);
+}
+
+static int merge_facts(struct merge *merge)
+{
+    struct profile *sum = merge->sum;
+    AUTO_VEC VEC(struct profile_fact) added = {0};
+    CLEANUP(map_deinit) struct map unmatched = {0};
+    for (size_t i = merge->part->facts.count; i--;) {
+        struct profile_fact fact = merge->part->facts.items[i];
+        fact.name = string_id(merge, fact.name);
+        fact.subject = string_id(merge, fact.subject);
+        fact.text = string_id(merge, fact.text);
+        if (map_get(&unmatched, fact.name, fact.subject) < 0)
+            TRY(map_put(&unmatched, fact.name, fact.subject, TRY(vec_push(&added, fact))));
+    }
+    size_t kept = 0;
+    vec_each(fact, &sum->facts) {
+        int other = map_get(&unmatched, fact->name, fact->subject);
+        map_remove(&unmatched, fact->name, fact->subject);
+        if (combine_facts(sum, fact, other < 0 ? NULL : &added.items[other]))
+            sum->facts.items[kept++] = *fact;
+    }
+    sum->facts.count = kept;
+    vec_each(fact, &added)
+        if (map_get(&unmatched, fact->name, fact->subject) >= 0 &&
+            (merge->is_first || combine_facts(sum, fact, NULL)))
+            TRY(vec_push(&sum->facts, *fact));
+    return 0;
+}
+
+int profile_merge(struct profile *sum, const struct profile *part)
+{
+    CLEANUP(merge_deinit) struct merge merge = {sum, part, .is_first = !sum->events.count};
+    TRY(check_comparable(&merge));
+    vec_each(string, &part->strings.strings)
+        TRY(push_id(&merge.strings, interner_add(&sum->strings, string->text, string->length)));
+    vec_each(event, &part->events)
+        TRY(push_id(&merge.events, merge_event(&merge, event)));
+    TRY(merge_code(&merge));
+    TRY(merge_threads(&merge));
+    TRY(merge_samples(&merge));
+    TRY(merge_facts(&merge));
+    vec_each(notice, &part->notices)
+        TRY(profile_add_notice(sum, notice->kind, profile_text(part, notice->message),
+                               profile_text(part, notice->remedy)));
+    return 0;
+}
