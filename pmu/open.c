@@ -1,10 +1,12 @@
 #include "pmu/open.h"
 
 #include <limits.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "base/files.h"
+#include "pmu/tracefs.h"
 
 int event_open(const struct perf_event_attr *attr, struct event_site site, int group_fd)
 {
@@ -16,11 +18,29 @@ int event_open(const struct perf_event_attr *attr, struct event_site site, int g
     return fd < 0 ? error_negative(errno) : (int)fd;
 }
 
+int event_try(const struct perf_event_attr *attr, struct event_site site)
+{
+    struct perf_event_attr idle = *attr;
+    idle.disabled = true;
+    idle.enable_on_exec = false;
+    AUTO_CLOSE int fd = event_open(&idle, site, -1);
+    return MIN(fd, 0);
+}
+
 int event_apply_filter(int fd, const struct event_spec *event)
 {
     if (!event->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, event->filter) == 0)
         return 0;
-    return error_errno("the kernel refuses the filter '%s' for '%s'", event->filter, event->name);
+    int code = errno;
+    char fields[512] = "";
+    AUTO_CLOSE int tracefs = tracefs_open();
+    if (tracefs >= 0)
+        tracefs_read_fields(tracefs, event->canonical, fields, sizeof(fields));
+    error_write("the kernel refuses the filter '%s' for '%s': %s", event->filter, event->name,
+                code == EINVAL ? "its syntax is wrong, or it names no field" : strerror(code));
+    return error_remedy(code,
+                        "compare fields with == != < <= > >= & or ~, and join with && or ||%s%s",
+                        fields[0] ? "; the fields are " : "", fields);
 }
 
 int paranoid_level(void)

@@ -11,9 +11,13 @@ struct event_site {
     bool is_cgroup;
 };
 
+#define SITE_THIS_THREAD ((struct event_site){0, -1, false})
+
 /* Returns a close-on-exec descriptor, or -errno without setting a message, since callers probe and
  * step down. */
 int event_open(const struct perf_event_attr *attr, struct event_site site, int group_fd);
+/* Whether event_open would succeed: zero, or its code. The event never runs. */
+int event_try(const struct perf_event_attr *attr, struct event_site site);
 /* Does nothing for an event without a filter. */
 int event_apply_filter(int fd, const struct event_spec *event);
 
@@ -22,6 +26,8 @@ int event_apply_filter(int fd, const struct event_spec *event);
  * was refused. */
 int event_explain(int code, const char *verb, const char *name, const struct perf_event_attr *attr,
                   struct event_site site);
+/* The same with the cause alone as the message. */
+int event_explain_cause(int code, const struct perf_event_attr *attr, struct event_site site);
 
 /* kernel.perf_event_paranoid, or INT_MIN if unknown. */
 int paranoid_level(void);

@@ -1,0 +1,71 @@
+#include "pmu/vendor.h"
+
+#include <perfmon/pfmlib_perf_event.h>
+#include <pthread.h>
+
+static pthread_once_t start_once = PTHREAD_ONCE_INIT;
+static bool is_started;
+
+static void start_library(void)
+{
+    is_started = pfm_initialize() == PFM_SUCCESS;
+}
+
+static bool start(void)
+{
+    pthread_once(&start_once, start_library);
+    return is_started;
+}
+
+int vendor_encode(const char *name, struct vendor_event *event)
+{
+    struct perf_event_attr attr = {0};
+    pfm_perf_encode_arg_t request = {.attr = &attr, .size = sizeof(request)};
+    int status = start() ? pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
+                                                     PFM_OS_PERF_EVENT, &request)
+                         : PFM_ERR_NOTFOUND;
+    if (status == PFM_ERR_NOMEM)
+        return error_no_memory();
+    if (status != PFM_SUCCESS)
+        return error_set(status == PFM_ERR_NOTFOUND ? ENOENT : EINVAL, "%s", pfm_strerror(status));
+    *event = (struct vendor_event){attr.type,    attr.config,       attr.config1,
+                                   attr.config2, attr.exclude_user, attr.exclude_kernel};
+    return 0;
+}
+
+static int visit_event(const pfm_pmu_info_t *pmu, const pfm_event_info_t *event,
+                       struct name_visitor visitor)
+{
+    char name[EVENT_NAME_SIZE / 2];
+    snprintf(name, sizeof(name), "%s%s%s", pmu->is_dfl ? "" : pmu->name,
+             pmu->is_dfl ? "" : "::", event->name);
+    struct vendor_event encoded;
+    if (vendor_encode(name, &encoded) == 0) /* it needs no unit mask, or has a default */
+        TRY(visitor.visit(visitor.context, name, event->desc));
+    for (int i = 0; i < event->nattrs; i++) {
+        pfm_event_attr_info_t mask = {.size = sizeof(mask)};
+        if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+            mask.type != PFM_ATTR_UMASK)
+            continue;
+        char masked[EVENT_NAME_SIZE];
+        snprintf(masked, sizeof(masked), "%s:%s", name, mask.name);
+        TRY(visitor.visit(visitor.context, masked, mask.desc));
+    }
+    return 0;
+}
+
+int vendor_each(struct name_visitor visitor)
+{
+    for (pfm_pmu_t id = PFM_PMU_NONE; start() && id < PFM_PMU_MAX; id++) {
+        pfm_pmu_info_t pmu = {.size = sizeof(pmu)};
+        if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
+            pmu.type == PFM_PMU_TYPE_OS_GENERIC)
+            continue;
+        for (int index = pmu.first_event; index >= 0; index = pfm_get_event_next(index)) {
+            pfm_event_info_t event = {.size = sizeof(event)};
+            if (pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS)
+                TRY(visit_event(&pmu, &event, visitor));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,18 @@
+/* The names in the CPU vendors' manuals, through libpfm4, which the first call starts. Thread-safe.
+ */
+#pragma once
+
+#include "pmu/names.h"
+
+/* Not a perf_event_attr, since libpfm4's headers declare their own, which clashes with Linux's. */
+struct vendor_event {
+    uint32_t type;
+    uint64_t config, config1, config2;
+    bool exclude_user, exclude_kernel;
+};
+
+/* Gives -ENOENT if this CPU has no event of that name, and -EINVAL if its unit masks are wrong. */
+int vendor_encode(const char *name, struct vendor_event *event);
+/* Visits this CPU's events, as EVENT or EVENT:UNIT_MASK. Those that are not of its default PMU
+ * begin with "PMU::". */
+int vendor_each(struct name_visitor visitor);
