@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "unwind/symbols/debuginfod.h"
+
 /* A mistyped folder would otherwise look like missing debug information. */
 static int check_folder(const char *path)
 {
@@ -9,12 +11,6 @@ static int check_folder(const char *path)
     if (stat(path, &status) < 0)
         return error_errno("cannot use '%s'", path);
     return S_ISDIR(status.st_mode) ? 0 : error_set(ENOTDIR, "'%s' is not a folder", path);
-}
-
-static int parse_debug_dir(const char *text, void *field)
-{
-    TRY(check_folder(text));
-    return option_list(text, field);
 }
 
 static int parse_sysroot(const char *text, void *field)
@@ -25,6 +21,7 @@ static int parse_sysroot(const char *text, void *field)
 
 static int parse_debuginfod(const char *text, void *field)
 {
+    TRY(debuginfod_check());
     return option_flag(text, field);
 }
 
@@ -32,7 +29,7 @@ static int parse_debuginfod(const char *text, void *field)
 
 const struct option_spec debug_option_specs[] = {
     {0, "debug-dir", "DIR", "look for debug files here before /usr/lib/debug (repeatable)",
-     parse_debug_dir, FIELD(dirs)},
+     option_list, FIELD(dirs)},
     {0, "sysroot", "DIR", "a copy of the target's file system, with binaries or debug files",
      parse_sysroot, FIELD(sysroot)},
     {0, "debuginfod", NULL, "download missing debug files from the servers in DEBUGINFOD_URLS",
@@ -49,4 +46,12 @@ struct symbolizer_options debug_settings_options(const struct debug_settings *se
         .debug = {settings->dirs.items, settings->dirs.count, settings->sysroot,
                   settings->debuginfod},
     };
+}
+
+int debug_settings_check(const struct debug_settings *settings)
+{
+    vec_each(dir, &settings->dirs)
+        if (check_folder(*dir) < 0)
+            return error_prefix(EUSAGE, "--debug-dir");
+    return 0;
 }

@@ -17,3 +17,5 @@ extern const struct option_spec debug_option_specs[];
 
 /* The result borrows from `settings`. */
 struct symbolizer_options debug_settings_options(const struct debug_settings *settings);
+/* Refuses a --debug-dir that is no folder. */
+int debug_settings_check(const struct debug_settings *settings);

@@ -8,3 +8,16 @@
  * sysroot or here, or a file with that build id in a debug folder or on a debuginfod server. A file
  * whose build id differs is refused. `build_id` is lower-case hex, or "" if the module had none. */
 int module_file_open(const char *path, const char *build_id, const struct debug_search *search);
+
+/* Counts of distinct addresses. */
+struct rename_result {
+    size_t named;       /* had no name, and have one now */
+    size_t refined;     /* had one, and gained inlined functions or lines */
+    size_t unnamed;     /* still have none; the module's FACT_MODULE_PROBLEM says why */
+    bool is_unverified; /* the module has no build id, so its file was taken on trust */
+};
+
+/* Names the frames of a MODULE_USER module whose addresses were recorded. A name is never traded
+ * for a poorer one, and a missing file is no failure. */
+int module_rename(struct profile *profile, uint32_t module,
+                  const struct symbolizer_options *options, struct rename_result *result);

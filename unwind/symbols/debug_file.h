@@ -18,3 +18,17 @@ struct debug_search {
  * `root` is a directory descriptor of the target's root (a container's), tried before ours, or -1.
  * `search` may be NULL. */
 int debug_file_open(Elf *elf, const char *path, int root, const struct debug_search *search);
+
+/* The rest are for a profile that is named later, when only a path and a build id (lower-case hex,
+ * or "") are known. Each returns a descriptor, or -ENOENT with the reason as the message. */
+
+/* The debug file of a binary that is not at hand. */
+int debug_file_open_by_id(const char *build_id, const char *path,
+                          const struct debug_search *search);
+/* The binary itself, with its code. Without a build id, whatever is at `path` is taken. */
+int debug_file_open_binary(const char *build_id, const char *path,
+                           const struct debug_search *search);
+
+/* The file into which dwz moved what the DWARF of `elf`, which is open as `fd`, shares with other
+ * files. */
+int debug_file_open_shared(Elf *elf, int fd, int root, const struct debug_search *search);

@@ -33,6 +33,8 @@ int symbolizer_open_elf(int fd, const char *path, int root,
 int symbolizer_open_vdso(const struct symbolizer_options *options, struct symbolizer **out);
 /* Absolute addresses. Fails with cause and remedy if the kernel hides them. */
 int symbolizer_open_kernel(struct symbolizer **out);
+/* The same from a copy of /proc/kallsyms. */
+int symbolizer_open_kallsyms(const char *path, struct symbolizer **out);
 /* A perf-PID.map or a jitdump file, told apart by content. Absolute addresses. What was appended to
  * the file since is read as needed. `fd` stays the caller's and must stay open. */
 int symbolizer_open_jit(int fd, struct symbolizer **out);

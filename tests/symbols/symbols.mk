@@ -1,0 +1,10 @@
+SETUP_PACKAGES += elfutils xz-utils
+CI_PACKAGES += clang lld mold rustc dwz debuginfod libdebuginfod1 gcc-aarch64-linux-gnu \
+	libc6-dev-arm64-cross
+
+NAME_ADDRESSES := $(BUILD)/tests/symbols/name_addresses
+TEST_PROGRAMS += $(NAME_ADDRESSES)
+test-programs: $(NAME_ADDRESSES)
+
+$(NAME_ADDRESSES): %: %.o $(BUILD)/libcore.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(LDLIBS)

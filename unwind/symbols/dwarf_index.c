@@ -1,0 +1,223 @@
+#include "unwind/symbols/dwarf_index.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "unwind/symbols/dwarf_lines.h"
+#include "unwind/symbols/dwarf_names.h"
+#include "unwind/symbols/dwarf_scopes.h"
+#include "unwind/symbols/fault_guard.h"
+
+enum {
+    /* Reading one entry maps many pages around it. */
+    READS_BETWEEN_TRIMS = 64,
+};
+
+struct unit {
+    Dwarf_Die entry;
+    bool is_read;
+    bool is_scoped; /* its language has namespaces */
+    struct line_table lines;
+    struct scope_list functions;
+};
+
+struct dwarf_index {
+    struct dwarf_file file;
+    bool is_spoiled; /* the file changed under us */
+    unsigned reads;
+    VEC(struct unit) units;
+    struct range_index unit_ranges;
+    VEC(struct scope_list) bodies; /* the inlined calls of each function that was hit */
+    struct map body_index;         /* by the address of the function's entry */
+    struct line_reader line_reader;
+    struct dwarf_names names;
+};
+
+static void count_read(struct dwarf_index *index)
+{
+    if (++index->reads % READS_BETWEEN_TRIMS == 0)
+        dwarf_file_trim(&index->file);
+}
+
+/* .debug_aranges is not used: clang writes none, so a mixed program's is incomplete. */
+static int list_units(struct dwarf_index *index)
+{
+    Dwarf_Die entry;
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(index->file.dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;) {
+        count_read(index);
+        if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
+            TRY(entry_add_ranges(&entry, index->units.count, &index->unit_ranges)))
+            TRY(vec_push(&index->units, (struct unit){.entry = entry}));
+    }
+    return range_index_sort(&index->unit_ranges);
+}
+
+int dwarf_index_create(int fd, int root, const struct debug_search *search,
+                       struct dwarf_index **out)
+{
+    CLEANUP(cleanup_dwarf_index) struct dwarf_index *index = calloc(1, sizeof(*index));
+    if (!index)
+        return error_no_memory();
+    fault_guard_retain();
+    struct fault_guard guard;
+    fault_guard_enter(&guard);
+    int status = dwarf_file_init(&index->file, fd, root, search);
+    if (status >= 0 && index->file.dwarf)
+        status = list_units(index);
+    index->is_spoiled = fault_guard_leave(&guard);
+    TRY(status);
+    *out = TAKE(index);
+    return 0;
+}
+
+void dwarf_index_destroy(struct dwarf_index *index)
+{
+    if (!index)
+        return;
+    vec_each(unit, &index->units) {
+        line_table_deinit(&unit->lines);
+        scope_list_deinit(&unit->functions);
+    }
+    vec_each(body, &index->bodies)
+        scope_list_deinit(body);
+    vec_deinit(&index->units);
+    vec_deinit(&index->bodies);
+    range_index_deinit(&index->unit_ranges);
+    map_deinit(&index->body_index);
+    dwarf_names_deinit(&index->names);
+    line_reader_deinit(&index->line_reader);
+    dwarf_file_deinit(&index->file);
+    fault_guard_release();
+    free(index);
+}
+
+static bool has_scopes(int language)
+{
+    return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
+           language != DW_LANG_C11 && language != DW_LANG_Go;
+}
+
+static int read_unit(struct dwarf_index *index, struct unit *unit)
+{
+    unit->is_read = true;
+    TRY(line_table_read(&index->line_reader, &index->file, dwarf_dieoffset(&unit->entry),
+                        &index->names.strings, &unit->lines));
+    Dwarf_Die tree = dwarf_file_unit_tree(&index->file, &unit->entry);
+    unit->is_scoped = has_scopes(dwarf_srclang(&tree));
+    TRY(scope_list_read_functions(&unit->functions, &tree));
+    dwarf_file_trim(&index->file);
+    return 0;
+}
+
+/* Each unit that had a copy of a template claims the one that was kept, which is the first's. */
+static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
+{
+    size_t first = SIZE_MAX;
+    for (const struct range *range = NULL;
+         (range = range_index_next(&index->unit_ranges, address, range));)
+        first = MIN(first, range->value);
+    return first < index->units.count ? &index->units.items[first] : NULL;
+}
+
+/* Returns the function's place in `bodies`. */
+static int find_body(struct dwarf_index *index, Dwarf_Die *function)
+{
+    int body = map_get(&index->body_index, (uintptr_t)function->addr, 0);
+    if (body >= 0)
+        return body;
+    body = TRY(vec_push(&index->bodies, (struct scope_list){0}));
+    TRY(scope_list_read_inlined(&index->bodies.items[body], function));
+    count_read(index);
+    return map_put(&index->body_index, (uintptr_t)function->addr, 0, body);
+}
+
+static uint64_t number_of(Dwarf_Die *entry, unsigned name, uint64_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number
+                                                                                        : otherwise;
+}
+
+/* GCC splits functions, and describes the second part as inlined where the function is declared. */
+static bool is_called_at_declaration(Dwarf_Die *call)
+{
+    return number_of(call, DW_AT_call_line, 0) == number_of(call, DW_AT_decl_line, 1) &&
+           number_of(call, DW_AT_call_column, 0) == number_of(call, DW_AT_decl_column, 1);
+}
+
+/* Appends the inlined calls from the outermost down to `scope`. Returns false at one without a
+ * name, which leaves the last function at the line of that call. `caller` is the last one's name in
+ * DWARF. */
+static int push_calls(struct dwarf_index *index, const struct unit *unit,
+                      const struct scope_list *body, int scope, const char **caller,
+                      struct symbol_chain *chain)
+{
+    if (scope < 0)
+        return true;
+    if (!TRY(push_calls(index, unit, body, body->scopes.items[scope].parent, caller, chain)))
+        return false;
+    Dwarf_Die call = scope_list_entry(body, scope);
+    const char *name;
+    TRY(dwarf_names_find(&index->names, &call, unit->is_scoped, &name));
+    if (name && name == *caller && is_called_at_declaration(&call))
+        return true;
+    vec_last(chain)->file = line_table_file(&unit->lines, number_of(&call, DW_AT_call_file, -1));
+    vec_last(chain)->line = number_of(&call, DW_AT_call_line, 0);
+    if (name)
+        TRY(vec_push(chain, (struct source_location){.function = name}));
+    *caller = name;
+    return name != NULL;
+}
+
+/* Returns whether the chain now ends with the function that the line table speaks of. */
+static int push_functions(struct dwarf_index *index, const struct unit *unit, uint64_t address,
+                          struct symbol_chain *chain)
+{
+    int scope = scope_list_find(&unit->functions, address);
+    if (scope < 0)
+        return chain->count > 0;
+    Dwarf_Die function = scope_list_entry(&unit->functions, scope);
+    const char *name;
+    TRY(dwarf_names_find(&index->names, &function, unit->is_scoped, &name));
+    if (!chain->count && !name)
+        return false;
+    if (!chain->count)
+        TRY(vec_push(chain, (struct source_location){.function = name}));
+    int place = TRY(find_body(index, &function));
+    const struct scope_list *body = &index->bodies.items[place];
+    return push_calls(index, unit, body, scope_list_find(body, address), &name, chain);
+}
+
+static int describe(struct dwarf_index *index, struct unit *unit, uint64_t address,
+                    struct symbol_chain *chain)
+{
+    if (!unit->is_read)
+        TRY(read_unit(index, unit));
+    const struct line_row *row = line_table_find(&unit->lines, address);
+    if (TRY(push_functions(index, unit, address, chain)) && row) {
+        vec_last(chain)->file = line_table_file(&unit->lines, row->file);
+        vec_last(chain)->line = row->line;
+    }
+    return 0;
+}
+
+int dwarf_index_describe(struct dwarf_index *index, uint64_t address, struct symbol_chain *chain)
+{
+    struct unit *unit = find_unit(index, address);
+    if (!unit || index->is_spoiled || dwarf_file_has_changed(&index->file))
+        return 0;
+    size_t from_symbols = chain->count;
+    struct fault_guard guard;
+    fault_guard_enter(&guard);
+    int status = describe(index, unit, address, chain);
+    index->is_spoiled = fault_guard_leave(&guard);
+    if (index->is_spoiled) {
+        chain->count = from_symbols;
+        vec_each(location, chain)
+            *location = (struct source_location){.function = location->function};
+    }
+    return status;
+}

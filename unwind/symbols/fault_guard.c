@@ -1,0 +1,76 @@
+#include "unwind/symbols/fault_guard.h"
+
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Unlike the default model, this one never allocates, so a handler may use it. */
+#define HANDLER_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+static HANDLER_LOCAL volatile sig_atomic_t is_on_guard, has_faulted;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned users;
+static struct sigaction earlier;
+static uintptr_t page_size;
+
+static bool replace_page(void *address)
+{
+    char *page = (char *)address - (uintptr_t)address % page_size;
+    return mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                -1, 0) != MAP_FAILED;
+}
+
+static void on_bus_error(int signal, siginfo_t *info, void *context)
+{
+    if (is_on_guard && info->si_code == BUS_ADRERR && replace_page(info->si_addr)) {
+        has_faulted = true;
+    } else if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
+        sigaction(signal, &earlier, NULL);
+        raise(signal);
+    } else if (earlier.sa_flags & SA_SIGINFO) {
+        earlier.sa_sigaction(signal, info, context);
+    } else {
+        earlier.sa_handler(signal);
+    }
+}
+
+void fault_guard_retain(void)
+{
+    pthread_mutex_lock(&lock);
+    if (!users++) {
+        page_size = sysconf(_SC_PAGESIZE);
+        struct sigaction ours = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+        sigaction(SIGBUS, &ours, &earlier);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void fault_guard_release(void)
+{
+    pthread_mutex_lock(&lock);
+    struct sigaction current;
+    if (!--users && sigaction(SIGBUS, NULL, &current) == 0 && current.sa_sigaction == on_bus_error)
+        sigaction(SIGBUS, &earlier, NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+void fault_guard_enter(struct fault_guard *guard)
+{
+    /* A fault that is blocked kills the process. */
+    sigset_t bus_error;
+    sigemptyset(&bus_error);
+    sigaddset(&bus_error, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus_error, &guard->mask);
+    has_faulted = false;
+    is_on_guard = true;
+}
+
+bool fault_guard_leave(struct fault_guard *guard)
+{
+    is_on_guard = false;
+    if (sigismember(&guard->mask, SIGBUS))
+        pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
+    return has_faulted;
+}
