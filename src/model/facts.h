@@ -26,7 +26,13 @@
 #define FACT_MODULE_PROBLEM "module_problem" /* text: why names are missing; subject: its path */
 #define FACT_MODULE_REMEDY "module_remedy"   /* text: what to do about that; same subject */
 
+/* --deep. */
+#define FACT_DEEP_REPLACED "deep_replaced" /* cut samples that a held stack replaced */
+#define FACT_DEEP_MEAN_DELAY "deep_mean_delay_ns"
+#define FACT_DEEP_LONGEST_DELAY "deep_longest_delay_ns"
+
 /* Waits. */
+#define FACT_ALL_WAITING "all_waiting_ns" /* elapsed time in which every thread was blocked */
 #define FACT_WAIT_METHOD "wait_method" /* text: traced or sampled */
 
 /* `subject` may be NULL. Setting a fact to the value that it has adds no row. */

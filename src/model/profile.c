@@ -147,6 +147,7 @@ int profile_sum_samples(struct profile *profile)
         int id = map_get(&profile->sum_index, key, tag);
         if (id >= 0 && samples[id].count <= UINT32_MAX - sample.count) {
             samples[id].weight += sample.weight;
+            samples[id].stalled += sample.stalled;
             samples[id].count += sample.count;
             continue;
         }

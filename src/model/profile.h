@@ -117,6 +117,8 @@ enum thread_state {
 struct profile_sample {
     uint64_t time;   /* ns since the run began; a wait's start */
     uint64_t weight; /* in the event's unit */
+    /* For a wait: microseconds in which every thread was blocked until this wait ended. */
+    uint64_t stalled;
     uint32_t thread, stack;
     uint32_t count; /* samples that this row stands for: 1 unless rows were summed */
     uint16_t event;
