@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const char NO_STACK[] = "[no stack]";
+static const char NO_STACK[] = "[no stack]", OTHER_MODULES[] = "[other modules]";
 
 /* A function on a call path, and the line that it is at. */
 struct step {
@@ -12,6 +12,7 @@ struct step {
 
 struct builder {
     struct breakdown *breakdown;
+    const bool *wanted;     /* by module; NULL for all */
     struct interner places; /* a place's bytes give its row */
     struct map children, leaves;
     VEC(struct step) steps;
@@ -32,10 +33,8 @@ static bool is_step(const struct view *view, uint32_t node)
            !(label->kind == LABEL_MARKER && strcmp(label->name, "[truncated]") == 0);
 }
 
-static int find_row(struct builder *builder, struct step step, const struct profile_thread *thread)
+static struct place find_place(unsigned keys, struct step step, const struct profile_thread *thread)
 {
-    struct breakdown *breakdown = builder->breakdown;
-    unsigned keys = breakdown->keys;
     struct place place = {0};
     if (keys & (BY_LINE | BY_FILE) && step.symbol)
         place.file = step.symbol->file;
@@ -50,12 +49,23 @@ static int find_row(struct builder *builder, struct step step, const struct prof
         place.tid = keys & BY_THREAD ? thread->tid : 0;
         place.thread_name = keys & (BY_THREAD | BY_COMM) ? thread->name : 0;
     }
+    return place;
+}
+
+static int find_row(struct builder *builder, struct step step, const struct profile_thread *thread)
+{
+    struct breakdown *breakdown = builder->breakdown;
+    bool is_wanted = !builder->wanted || builder->wanted[step.label ? step.label->module : 0];
+    struct place place = is_wanted ? find_place(breakdown->keys, step, thread)
+                                   : (struct place){.function = OTHER_MODULES};
     _Static_assert(sizeof(place) == sizeof(char *) + 6 * sizeof(uint32_t), "it has no padding");
     size_t row = TRY(interner_add(&builder->places, (const char *)&place, sizeof(place)));
     if (row == breakdown->rows.count)
         TRY(vec_push(&breakdown->rows, (struct breakdown_row){.place = place, .is_inlined = true}));
+    if (!is_wanted)
+        breakdown->elsewhere = (int)row;
     breakdown->rows.items[row].is_inlined &=
-        place.function && step.label && step.label->kind == LABEL_INLINED;
+        is_wanted && place.function && step.label && step.label->kind == LABEL_INLINED;
     return (int)row;
 }
 
@@ -185,8 +195,14 @@ static int sum_rows(struct breakdown *breakdown)
 
 int breakdown_init(struct breakdown *breakdown, const struct view *view, unsigned keys)
 {
-    *breakdown = (struct breakdown){.view = view, .keys = keys};
-    CLEANUP(builder_deinit) struct builder builder = {.breakdown = breakdown};
+    return breakdown_init_within(breakdown, view, keys, NULL);
+}
+
+int breakdown_init_within(struct breakdown *breakdown, const struct view *view, unsigned keys,
+                          const bool *wanted)
+{
+    *breakdown = (struct breakdown){.view = view, .keys = keys, .elsewhere = -1};
+    CLEANUP(builder_deinit) struct builder builder = {.breakdown = breakdown, .wanted = wanted};
     TRY(vec_extend(&breakdown->nodes, 1));
     TRY(breakdown_needs_entries(keys) ? add_entries(&builder) : add_nodes(&builder));
     return sum_rows(breakdown);
@@ -212,7 +228,8 @@ static int compare_rows(const void *left, const void *right, void *by_total)
 int breakdown_rank(const struct breakdown *breakdown, bool by_total, struct row_list *list)
 {
     vec_each(row, &breakdown->rows)
-        if (row->total.weight || row->total.samples)
+        if ((row->total.weight || row->total.samples) &&
+            row - breakdown->rows.items != breakdown->elsewhere)
             TRY(vec_push(list, row));
     if (list->count)
         qsort_r(list->items, list->count, sizeof(*list->items), compare_rows, &by_total);

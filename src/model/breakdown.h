@@ -49,6 +49,7 @@ struct breakdown_node {
 struct breakdown {
     const struct view *view;
     unsigned keys;
+    int elsewhere; /* the row that stands for the modules that were left out, or -1 */
     VEC(struct breakdown_row) rows; /* in no order; some may have no weight */
     VEC(struct breakdown_node) nodes;
 };
@@ -62,6 +63,9 @@ static inline bool breakdown_needs_entries(unsigned keys)
 /* Borrows the view. The rows' self weights add up to its total. Deinit is safe on a zeroed struct
  * and after a failure. */
 int breakdown_init(struct breakdown *breakdown, const struct view *view, unsigned keys);
+/* The same, with one row for all the code outside the modules that are `wanted` (by their id). */
+int breakdown_init_within(struct breakdown *breakdown, const struct view *view, unsigned keys,
+                          const bool *wanted);
 void breakdown_deinit(struct breakdown *breakdown);
 
 struct row_list {
@@ -69,5 +73,5 @@ struct row_list {
     size_t count, capacity;
 };
 
-/* Fills an empty list with the rows that have samples, heaviest first. */
+/* Fills an empty list with the rows that have samples, heaviest first, leaving out `elsewhere`. */
 int breakdown_rank(const struct breakdown *breakdown, bool by_total, struct row_list *list);

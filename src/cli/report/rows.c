@@ -110,12 +110,10 @@ int rows_print(const struct screen *screen, const struct breakdown *breakdown,
     return table_print(&table, screen);
 }
 
-json_t *row_json(const struct breakdown *breakdown, const struct breakdown_row *row)
+static json_t *place_json(const struct breakdown *breakdown, const struct place *place)
 {
     const struct profile *profile = breakdown->view->profile;
-    const struct place *place = &row->place;
     unsigned keys = breakdown->keys;
-    bool counted = view_counts_samples(breakdown->view);
     json_t *object = json_object();
     if (keys & (BY_FUNCTION | BY_LINE))
         json_put(&object, "name", json_text_or_null(place->function));
@@ -131,6 +129,13 @@ json_t *row_json(const struct breakdown *breakdown, const struct breakdown_row *
         json_put(&object, "pid", json_count_if(place->pid, place->pid));
     if (keys & BY_THREAD)
         json_put(&object, "tid", json_count_if(place->tid, place->tid));
+    return object;
+}
+
+json_t *row_json(const struct breakdown *breakdown, const struct breakdown_row *row)
+{
+    bool counted = view_counts_samples(breakdown->view);
+    json_t *object = place_json(breakdown, &row->place);
     json_put(&object, "self", json_count(row->self.weight));
     json_put(&object, "total", json_count(row->total.weight));
     json_put(&object, "self_samples", json_count_if(counted, row->self.samples));
