@@ -1,0 +1,204 @@
+#include "unwind/cfi.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "unwind/isa.h"
+#include "unwind/symbols/debug_file.h"
+
+/* Tables are read whole, on the thread that drains the rings. Chromium's have a tenth of this. */
+enum {
+    MAX_TABLE_BYTES = 256 << 20,
+};
+
+static bool is_debug_frame(const char *name)
+{
+    return strcmp(name, ".debug_frame") == 0 || strcmp(name, ".zdebug_frame") == 0;
+}
+
+static uint64_t inflated_size(Elf_Scn *section, const GElf_Shdr *header)
+{
+    GElf_Chdr compression;
+    if (header->sh_size <= MAX_TABLE_BYTES && header->sh_flags & SHF_COMPRESSED &&
+        gelf_getchdr(section, &compression))
+        return compression.ch_size;
+    return header->sh_size;
+}
+
+/* libdw reads and inflates every DWARF section that it sees, which can take seconds. So the others
+ * are marked as empty in our private copy of the section headers. */
+static void open_debug_frame(Elf *elf, struct cfi_table *table)
+{
+    bool found = false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+            continue;
+        const char *name = section_name(elf, &header);
+        if (is_debug_frame(name) && inflated_size(section, &header) <= MAX_TABLE_BYTES) {
+            found = true;
+        } else if (strstr(name, "debug_")) {
+            header.sh_type = SHT_NOBITS;
+            gelf_update_shdr(section, &header);
+        }
+    }
+    if (found)
+        table->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (table->dwarf)
+        table->rows = dwarf_getcfi(table->dwarf);
+}
+
+static void open_separate_file(struct cfi *cfi, struct cfi_table *table)
+{
+    struct debug_search search = cfi->debug ? *cfi->debug : (struct debug_search){0};
+    search.debuginfod = false; /* a download would stall the rings */
+    AUTO_CLOSE int fd = debug_file_open(cfi->image->elf, cfi->path, -1, &search);
+    if (fd >= 0)
+        cfi->separate = elf_begin(fd, ELF_C_READ, NULL);
+    if (cfi->separate) {
+        open_debug_frame(cfi->separate, table);
+        elf_cntl(cfi->separate, ELF_C_FDDONE);
+    }
+}
+
+static void open_eh_frame(Elf *elf, struct cfi_table *table)
+{
+    GElf_Shdr header;
+    if (section_find(elf, ".eh_frame", &header) && header.sh_size > MAX_TABLE_BYTES)
+        return;
+    if (section_find(elf, ".eh_frame_hdr", &header) && header.sh_size > MAX_TABLE_BYTES)
+        return;
+    table->rows = dwarf_getcfi_elf(elf);
+}
+
+static Dwarf_CFI *rows_of(struct cfi *cfi, enum cfi_source source)
+{
+    struct cfi_table *table = &cfi->tables[source];
+    if (source < cfi->opened)
+        return table->rows;
+    cfi->opened = source + 1;
+    if (source == CFI_EH_FRAME)
+        open_eh_frame(cfi->image->elf, table);
+    else if (source == CFI_DEBUG_FRAME)
+        open_debug_frame(cfi->image->elf, table);
+    else if (cfi->path && !cfi->tables[CFI_DEBUG_FRAME].rows)
+        open_separate_file(cfi, table);
+    return table->rows;
+}
+
+enum place {
+    PLACE_UNDEFINED,
+    PLACE_UNCHANGED,
+    PLACE_SLOT, /* in memory, at an offset from the CFA */
+    PLACE_CFA,  /* the CFA is its value */
+    PLACE_ELSEWHERE,
+};
+
+static enum place place_of(Dwarf_Frame *frame, int column, int32_t *offset)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(frame, column, room, &ops, &count) < 0)
+        return PLACE_ELSEWHERE;
+    if (count == 0)
+        return ops ? PLACE_UNDEFINED : PLACE_UNCHANGED;
+    if (count != 2 || ops[0].atom != DW_OP_call_frame_cfa)
+        return PLACE_ELSEWHERE;
+    if (ops[1].atom == DW_OP_stack_value)
+        return PLACE_CFA;
+    if (ops[1].atom != DW_OP_plus_uconst || !fits_offset((int64_t)ops[1].number))
+        return PLACE_ELSEWHERE;
+    *offset = (int32_t)ops[1].number;
+    return PLACE_SLOT;
+}
+
+/* libdw calls an unsaved rbx undefined, so undefined registers count as unchanged. */
+static bool describe_by_offsets(Dwarf_Frame *frame, const Dwarf_Op *cfa, struct rule *rule)
+{
+    if (cfa->atom != DW_OP_bregx || cfa->number >= REGISTER_COUNT ||
+        !fits_offset((int64_t)cfa->number2))
+        return false;
+    rule->cfa_register = (uint8_t)cfa->number;
+    rule->cfa_offset = (int32_t)cfa->number2;
+
+    int32_t ignored;
+    enum place place = place_of(frame, REGISTER_SP, &ignored);
+    if (place == PLACE_SLOT || place == PLACE_ELSEWHERE)
+        return false;
+    for (uint32_t left = REGISTERS_CALLEE_SAVED; left; left &= left - 1) {
+        int number = __builtin_ctz(left);
+        place = place_of(frame, number, &rule->offsets[number]);
+        if (place == PLACE_SLOT)
+            rule->saved |= 1U << number;
+        else if (place != PLACE_UNDEFINED && place != PLACE_UNCHANGED)
+            return false;
+    }
+    return true;
+}
+
+/* Takes `frame`. */
+static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
+{
+    AUTO_FREE Dwarf_Frame *owned = frame;
+    struct rule *rule = &row->rule;
+    bool is_signal;
+    Dwarf_Op *cfa;
+    size_t cfa_length;
+    int column = dwarf_frame_info(frame, &row->start, &row->end, &is_signal);
+    /* A huge column number would make libdw read out of bounds or allocate without limit. */
+    if (column < 0 || column > UINT8_MAX)
+        return false;
+
+    *rule = (struct rule){.kind = RULE_OFFSETS};
+    enum place place = place_of(frame, column, &rule->return_offset);
+    if (place == PLACE_UNDEFINED) {
+        rule->kind = RULE_OUTERMOST;
+        return true;
+    }
+    if (dwarf_frame_cfa(frame, &cfa, &cfa_length) < 0 || cfa_length == 0)
+        return false;
+
+    rule->return_in_link = ISA_LINK_MASK && column == ISA_LINK && place == PLACE_UNCHANGED;
+    if (!is_signal && cfa_length == 1 && (place == PLACE_SLOT || rule->return_in_link) &&
+        describe_by_offsets(frame, cfa, rule)) {
+        /* With a link register, compilers keep the CFA on sp even when they make a record. */
+        if (rule_saves_record(rule) && (ISA_LINK_MASK || rule->cfa_register == REGISTER_FP))
+            rule->flags = RULE_HAS_RECORD;
+        return true;
+    }
+
+    *rule = (struct rule){.kind = RULE_GENERAL, .frame = TAKE(owned)};
+    if (is_signal)
+        rule->flags = RULE_INTERRUPTED | RULE_LANDING;
+    else if (cfa->atom == DW_OP_breg0 + REGISTER_FP) /* gcc's realigned frames */
+        rule->flags = RULE_HAS_RECORD;
+    return true;
+}
+
+bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_row *row)
+{
+    for (row->source = 0; row->source < CFI_SOURCE_COUNT; row->source++) {
+        Dwarf_CFI *rows = rows_of(cfi, row->source);
+        Dwarf_Frame *frame;
+        if (rows && dwarf_cfi_addrframe(rows, address, &frame) == 0 && describe(frame, row))
+            return true;
+    }
+    return false;
+}
+
+bool cfi_covers(struct cfi *cfi, uint64_t address)
+{
+    struct cfi_row row;
+    if (!cfi_find(cfi, address, &row))
+        return false;
+    free(row.rule.frame);
+    return true;
+}
+
+void cfi_deinit(struct cfi *cfi)
+{
+    dwarf_cfi_end(cfi->tables[CFI_EH_FRAME].rows);
+    dwarf_end(cfi->tables[CFI_DEBUG_FRAME].dwarf);
+    dwarf_end(cfi->tables[CFI_SEPARATE_FILE].dwarf);
+    elf_end(cfi->separate);
+}

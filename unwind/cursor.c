@@ -1,0 +1,279 @@
+#include "unwind/cursor.h"
+
+#include "unwind/expression.h"
+#include "unwind/isa.h"
+#include "unwind/module_rules.h"
+#include "unwind/stack.h"
+
+/* The loop in cursor_finish runs for every frame of every sample. */
+#define HOT static inline __attribute__((always_inline))
+#define COLD static __attribute__((noinline))
+
+static const struct rule no_rule = {.kind = RULE_NONE};
+
+HOT int enter(struct cursor *cursor, uint64_t pc, bool is_exact)
+{
+    struct walk *walk = cursor->walk;
+    uint64_t address = pc - !is_exact;
+    const struct mapping *mapping = cursor->mapping;
+    if (!mapping || address < mapping->start || address >= mapping->end)
+        mapping = space_find(cursor->space, address);
+    if (!mapping)
+        return cursor_stop(cursor, END_BAD_CALLER);
+    if (walk->frames.count == MAX_FRAMES)
+        return cursor_stop(cursor, END_TOO_DEEP);
+
+    const struct rule *rule = &no_rule;
+    if (mapping->module)
+        rule = module_rule(mapping->module, address - mapping->bias);
+    if (!rule)
+        return -ENOMEM;
+    cursor->registers.pc = pc;
+    cursor->is_exact = is_exact;
+    cursor->mapping = mapping;
+    cursor->rule = rule;
+    TRY(vec_push(&walk->frames,
+                 (struct walk_frame){rule->flags & RULE_LANDING ? pc : address, mapping}));
+    return 1;
+}
+
+int cursor_enter(struct cursor *cursor, uint64_t pc, bool is_exact)
+{
+    return enter(cursor, pc, is_exact);
+}
+
+int cursor_start(struct cursor *cursor, const struct walk_input *input, struct walk *walk)
+{
+    *cursor = (struct cursor){.space = input->space,
+                              .memory = input->memory,
+                              .walk = walk,
+                              .registers = *input->registers};
+    walk->frames.count = 0;
+    int result = enter(cursor, cursor->registers.pc, true);
+    if (result == 0)
+        TRY(vec_push(&walk->frames, (struct walk_frame){cursor->registers.pc, NULL}));
+    return result;
+}
+
+bool cursor_is_outermost(const struct cursor *cursor)
+{
+    return cursor->rule->kind == RULE_OUTERMOST ||
+           (cursor->rule->flags & RULE_AFTER_CLONE && cursor_knows(cursor, ISA_RESULT) &&
+            cursor->registers.values[ISA_RESULT] == 0);
+}
+
+static int stop_unreadable(struct cursor *cursor, uint64_t address)
+{
+    return cursor_stop(cursor, stack_explain(cursor->memory, address));
+}
+
+/* In an epilogue, CFI goes on naming the slot that a register was popped from. It is now below the
+ * stack pointer and outside the copy, but the register itself holds the value again. */
+HOT void restore(const struct cursor *cursor, uint64_t slot, int number, struct registers *caller)
+{
+    if (stack_read(cursor->memory, slot, &caller->values[number]))
+        caller->known |= 1U << number;
+    else if (slot >= registers_sp(&cursor->registers))
+        caller->known &= ~(1U << number);
+}
+
+/* Only a function that has not called anything can have an empty frame. */
+HOT bool stack_rises(const struct cursor *cursor, uint64_t caller_sp)
+{
+    uint64_t sp = registers_sp(&cursor->registers);
+    return caller_sp > sp || (caller_sp == sp && cursor->is_exact);
+}
+
+HOT int step_by_offsets(struct cursor *cursor, const struct rule *rule, uint64_t cfa)
+{
+    struct registers *registers = &cursor->registers;
+    uint64_t pc = registers->values[ISA_LINK];
+    if (!stack_rises(cursor, cfa))
+        return cursor_stop(cursor, END_BAD_CALLER);
+    if (ISA_LINK_MASK && rule->return_in_link) {
+        if (!cursor_knows(cursor, ISA_LINK))
+            return cursor_stop(cursor, END_NO_REGISTER);
+    } else if (!stack_read(cursor->memory, cfa + rule->return_offset, &pc)) {
+        return stop_unreadable(cursor, cfa + rule->return_offset);
+    }
+
+    for (uint32_t left = rule->saved; left; left &= left - 1) {
+        int number = __builtin_ctz(left);
+        restore(cursor, cfa + rule->offsets[number], number, registers);
+    }
+    registers->values[REGISTER_SP] = cfa;
+    registers->known = (registers->known | 1U << REGISTER_SP) & ~(rule->lost | ISA_LINK_MASK);
+    return enter(cursor, isa_strip_address(pc), rule->flags & RULE_INTERRUPTED);
+}
+
+/* A handler may run on a stack of its own, and then no larger copy would reach the other one. */
+static int enter_interrupted(struct cursor *cursor, const struct registers *interrupted)
+{
+    const uint64_t max_signal_frame = 32 << 10;
+    uint64_t sp = registers_sp(interrupted), ignored;
+    bool switched = sp - registers_sp(&cursor->registers) > max_signal_frame;
+    cursor->registers = *interrupted;
+    int result = cursor_enter(cursor, interrupted->pc, true);
+    if (result > 0 && switched && !stack_read(cursor->memory, sp, &ignored))
+        return cursor_stop(cursor, END_UNREADABLE);
+    return result;
+}
+
+static int step_over_signal(struct cursor *cursor)
+{
+    if (!cursor_knows(cursor, REGISTER_SP))
+        return cursor_stop(cursor, END_NO_REGISTER);
+    struct registers interrupted = {.known = (uint32_t)((1ULL << REGISTER_COUNT) - 1)};
+    for (int i = 0; i <= REGISTER_COUNT; i++) {
+        uint64_t slot = registers_sp(&cursor->registers) + isa_signal_offsets[i];
+        if (!stack_read(cursor->memory, slot,
+                        i < REGISTER_COUNT ? &interrupted.values[i] : &interrupted.pc))
+            return stop_unreadable(cursor, slot);
+    }
+    return enter_interrupted(cursor, &interrupted);
+}
+
+/* Gives the register's value in the caller, or the address of it. */
+static bool locate(Dwarf_Frame *frame, int column, const struct expression_context *context,
+                   struct expression_result *place)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    *place = (struct expression_result){.is_value = true, .failure = END_NO_RULE};
+    if (dwarf_frame_register(frame, column, room, &ops, &count) < 0)
+        return false;
+    if (count > 0)
+        return expression_evaluate(ops, count, context, place);
+    if (column >= REGISTER_COUNT)
+        return false;
+    place->failure = END_NO_REGISTER;
+    place->number = column == REGISTER_SP ? context->cfa : context->registers->values[column];
+    return column == REGISTER_SP || context->registers->known >> column & 1;
+}
+
+static int step_by_expressions(struct cursor *cursor, const struct rule *rule)
+{
+    struct expression_context context = {&cursor->registers, cursor->memory, 0};
+    struct expression_result place;
+    Dwarf_Op *ops;
+    size_t count;
+    if (dwarf_frame_cfa(rule->frame, &ops, &count) < 0)
+        return cursor_stop(cursor, END_NO_RULE);
+    if (!expression_evaluate(ops, count, &context, &place))
+        return cursor_stop(cursor, place.failure);
+    context.cfa = place.number;
+
+    struct registers caller = cursor->registers;
+    if (!locate(rule->frame, dwarf_frame_info(rule->frame, NULL, NULL, NULL), &context, &place))
+        return cursor_stop(cursor, place.failure);
+    caller.pc = place.number;
+    if (!place.is_value && !stack_read(cursor->memory, place.number, &caller.pc))
+        return stop_unreadable(cursor, place.number);
+    caller.pc = isa_strip_address(caller.pc);
+
+    for (int number = 0; number < REGISTER_COUNT; number++) {
+        if (!locate(rule->frame, number, &context, &place)) {
+            caller.known &= ~(1U << number);
+        } else if (place.is_value) {
+            caller.values[number] = place.number;
+            caller.known |= 1U << number;
+        } else {
+            restore(cursor, place.number, number, &caller);
+        }
+    }
+
+    if (rule->flags & RULE_INTERRUPTED)
+        return enter_interrupted(cursor, &caller);
+    /* Only a leaf may leave its stack, as longjmp and setcontext do. */
+    if (!cursor->is_exact && !stack_rises(cursor, registers_sp(&caller)))
+        return cursor_stop(cursor, END_BAD_CALLER);
+    caller.known &= ~ISA_LINK_MASK;
+    cursor->registers = caller;
+    return cursor_enter(cursor, caller.pc, false);
+}
+
+static int step_by_frame_pointer(struct cursor *cursor, enum stack_end failure)
+{
+    struct registers *registers = &cursor->registers;
+    uint64_t record = registers->values[REGISTER_FP], fp, pc;
+    if (!cursor_knows(cursor, REGISTER_FP))
+        return cursor_stop(cursor, END_NO_REGISTER);
+    if (record % 8 || record < registers_sp(registers))
+        return cursor_stop(cursor, failure);
+    if (!stack_read(cursor->memory, record, &fp) || !stack_read(cursor->memory, record + 8, &pc)) {
+        bool is_cut = stack_explain(cursor->memory, record) == END_COPY_FULL;
+        return cursor_stop(cursor, is_cut ? END_COPY_FULL : failure);
+    }
+    pc = isa_strip_address(pc);
+    if (!space_find(cursor->space, pc - 1))
+        return cursor_stop(cursor, failure);
+
+    /* With a link register the record may lie anywhere in the frame, and sp is only a bound. */
+    registers->values[REGISTER_FP] = fp;
+    registers->values[REGISTER_SP] = record + 16;
+    registers->known = 1U << REGISTER_FP | (ISA_LINK_MASK ? 0 : 1U << REGISTER_SP);
+    return cursor_enter(cursor, pc, false);
+}
+
+static int step_without_rule(struct cursor *cursor)
+{
+    if (cursor->mapping->kind == MAPPING_JIT)
+        return step_by_frame_pointer(cursor, END_JIT);
+    if (!cursor->mapping->module)
+        return cursor_stop(cursor, END_NO_FILE);
+    return step_by_frame_pointer(cursor, END_NO_RULE);
+}
+
+static int step_by_unusual_offsets(struct cursor *cursor, const struct rule *rule)
+{
+    const uint64_t *values = cursor->registers.values;
+    if (cursor_knows(cursor, rule->cfa_register))
+        return step_by_offsets(cursor, rule, values[rule->cfa_register] + rule->cfa_offset);
+    if (rule->flags & RULE_HAS_RECORD && cursor_knows(cursor, REGISTER_FP))
+        return step_by_offsets(cursor, rule, values[REGISTER_FP] - rule->offsets[REGISTER_FP]);
+    return cursor_stop(cursor, END_NO_REGISTER);
+}
+
+COLD int step_slowly(struct cursor *cursor)
+{
+    if (cursor_is_outermost(cursor))
+        return cursor_stop(cursor, END_WHOLE);
+    switch (cursor->rule->kind) {
+    case RULE_OFFSETS:
+        return step_by_unusual_offsets(cursor, cursor->rule);
+    case RULE_GENERAL:
+        return step_by_expressions(cursor, cursor->rule);
+    case RULE_SIGRETURN:
+        return step_over_signal(cursor);
+    case RULE_OTHER_STACK:
+        return cursor_stop(cursor, END_UNREADABLE);
+    case RULE_FOREIGN:
+        return cursor_stop(cursor, END_FOREIGN_ABI);
+    default:
+        return step_without_rule(cursor);
+    }
+}
+
+HOT int step(struct cursor *cursor)
+{
+    const struct rule *rule = cursor->rule;
+    if (rule->kind != RULE_OFFSETS || rule->flags & (RULE_INFERRED | RULE_AFTER_CLONE) ||
+        !cursor_knows(cursor, rule->cfa_register))
+        return step_slowly(cursor);
+    return step_by_offsets(cursor, rule,
+                           cursor->registers.values[rule->cfa_register] + rule->cfa_offset);
+}
+
+int cursor_step(struct cursor *cursor)
+{
+    return step(cursor);
+}
+
+int cursor_finish(struct cursor *cursor)
+{
+    int result;
+    do
+        result = step(cursor);
+    while (result > 0);
+    return result;
+}

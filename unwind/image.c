@@ -1,0 +1,157 @@
+#include "unwind/image.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "unwind/isa.h"
+
+enum {
+    BLOCK_BYTES = 4096,
+    BLOCK_SLOTS = 1024,
+    MAX_SEGMENTS = 1024,
+};
+
+struct image_block {
+    uint64_t offset;
+    size_t size;
+    uint8_t bytes[BLOCK_BYTES];
+};
+
+static int read_headers(struct image *image, const char *path)
+{
+    GElf_Ehdr header;
+    size_t count;
+    if (!gelf_getehdr(image->elf, &header) || elf_getphdrnum(image->elf, &count) < 0 ||
+        count > MAX_SEGMENTS)
+        return error_set(ENOEXEC, "cannot use '%s': it is not a valid ELF file", path);
+    image->entry = header.e_entry;
+    image->is_native = header.e_machine == ISA_MACHINE && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+                       header.e_ident[EI_DATA] == ELFDATA2LSB;
+    for (size_t i = 0; i < count; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(image->elf, (int)i, &segment))
+            return error_set(ENOEXEC, "cannot use '%s': its program headers are cut short", path);
+        if (segment.p_type == PT_LOAD)
+            TRY(vec_push(&image->segments, segment));
+        else if (segment.p_type == PT_GNU_EH_FRAME)
+            image->eh_frame_hdr = segment.p_vaddr;
+    }
+    return 0;
+}
+
+int image_init_file(struct image *image, int fd, const char *path)
+{
+    elf_version(EV_CURRENT);
+    *image = (struct image){.fd = fd, .elf = elf_begin(fd, ELF_C_READ, NULL)};
+    return read_headers(image, path);
+}
+
+int image_init_vdso(struct image *image)
+{
+    *image = (struct image){.fd = -1};
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return error_set(ENOENT, "cannot read the vDSO: this process has none");
+    image->size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    image->bytes = malloc(image->size);
+    if (!image->bytes)
+        return error_no_memory();
+    memcpy(image->bytes, header, image->size);
+    elf_version(EV_CURRENT);
+    image->elf = elf_memory(image->bytes, image->size);
+    return read_headers(image, "[vdso]");
+}
+
+void image_deinit(struct image *image)
+{
+    for (size_t i = 0; image->blocks && i < BLOCK_SLOTS; i++)
+        free(image->blocks[i]);
+    free(image->blocks);
+    vec_deinit(&image->segments);
+    elf_end(image->elf);
+    free(image->bytes);
+}
+
+const GElf_Phdr *image_segment(const struct image *image, uint64_t address)
+{
+    vec_each(segment, &image->segments) {
+        if (address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+static size_t read_uncached(const struct image *image, uint64_t offset, size_t size, void *bytes)
+{
+    if (!image->bytes) {
+        ssize_t count = pread(image->fd, bytes, size, (off_t)offset);
+        return MAX(count, 0);
+    }
+    if (offset >= image->size)
+        return 0;
+    size = MIN(size, image->size - offset);
+    memcpy(bytes, image->bytes + offset, size);
+    return size;
+}
+
+/* NULL if there is no memory to spare. */
+static const struct image_block *find_block(struct image *image, uint64_t offset)
+{
+    if (!image->blocks)
+        image->blocks = calloc(BLOCK_SLOTS, sizeof(*image->blocks));
+    if (!image->blocks)
+        return NULL;
+    struct image_block **slot = &image->blocks[offset / BLOCK_BYTES % BLOCK_SLOTS];
+    if (*slot && (*slot)->offset == offset)
+        return *slot;
+    if (!*slot)
+        *slot = malloc(sizeof(**slot));
+    if (*slot) {
+        (*slot)->offset = offset;
+        (*slot)->size = read_uncached(image, offset, BLOCK_BYTES, (*slot)->bytes);
+    }
+    return *slot;
+}
+
+size_t image_read(struct image *image, uint64_t address, size_t size, void *bytes)
+{
+    const GElf_Phdr *segment = image_segment(image, address);
+    if (!segment)
+        return 0;
+    uint64_t offset = address - segment->p_vaddr + segment->p_offset;
+    size = MIN(size, segment->p_filesz - (address - segment->p_vaddr));
+
+    size_t done = 0;
+    while (done < size && size <= BLOCK_BYTES) {
+        size_t within = (offset + done) % BLOCK_BYTES;
+        const struct image_block *block = find_block(image, offset + done - within);
+        if (!block)
+            break;
+        if (block->size <= within)
+            return done;
+        size_t count = MIN(size - done, block->size - within);
+        memcpy((char *)bytes + done, block->bytes + within, count);
+        done += count;
+    }
+    if (done < size)
+        done += read_uncached(image, offset + done, size - done, (char *)bytes + done);
+    return done;
+}
+
+const char *section_name(Elf *elf, const GElf_Shdr *header)
+{
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) < 0)
+        return "";
+    return elf_strptr(elf, names, header->sh_name) ?: "";
+}
+
+Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+            strcmp(section_name(elf, header), name) == 0)
+            return section;
+    }
+    return NULL;
+}

@@ -1,0 +1,34 @@
+/* An ELF file as it looks once loaded. The file is untrusted and may shrink, so it is read with
+ * pread and never mapped. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/vec.h"
+
+struct image {
+    int fd;      /* borrowed; -1 for an image in memory */
+    char *bytes; /* or this, which is owned */
+    size_t size; /* of `bytes` */
+    Elf *elf;
+    bool is_native;
+    uint64_t entry;
+    uint64_t eh_frame_hdr; /* its address, or 0 */
+    VEC(GElf_Phdr) segments;
+    struct image_block **blocks; /* recently read parts of the file */
+};
+
+/* After a failure too, call image_deinit. */
+int image_init_file(struct image *image, int fd, const char *path);
+int image_init_vdso(struct image *image);
+void image_deinit(struct image *image);
+
+/* The PT_LOAD whose file contents include `address`, or NULL. */
+const GElf_Phdr *image_segment(const struct image *image, uint64_t address);
+/* Reads at an ELF address, as far as its segment goes, and returns how many bytes there were. */
+size_t image_read(struct image *image, uint64_t address, size_t size, void *bytes);
+
+/* "" if it has none. */
+const char *section_name(Elf *elf, const GElf_Shdr *header);
+/* NULL unless the section exists and has contents. */
+Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header);

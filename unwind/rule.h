@@ -1,0 +1,51 @@
+/* How to find the caller of the code at one address. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "unwind/arch.h"
+
+enum rule_kind {
+    RULE_NONE,        /* nothing is known */
+    RULE_OFFSETS,     /* the fast path: everything lies at a fixed distance from the CFA */
+    RULE_GENERAL,     /* `frame` has DWARF expressions */
+    RULE_OUTERMOST,   /* the thread or context began here */
+    RULE_SIGRETURN,   /* the kernel's signal frame is on top of the stack */
+    RULE_OTHER_STACK, /* the caller is on a stack that cannot be found */
+    RULE_FOREIGN,     /* code of another architecture or word size */
+};
+
+enum rule_flag {
+    RULE_INTERRUPTED = 1 << 0, /* the caller made no call: its address is exact */
+    RULE_LANDING = 1 << 1,     /* no call either: a return to the next byte was planted */
+    RULE_INFERRED = 1 << 2,    /* from reading the code, so the caller must be checked */
+    RULE_AFTER_CLONE = 1 << 3, /* outermost if the system call returned zero */
+    RULE_HAS_RECORD = 1 << 4,  /* the frame pointer leads to this frame's return address */
+};
+
+/* The CFA is the caller's stack pointer. Equal rules are shared, so there is no padding. */
+struct rule {
+    uint8_t kind;  /* enum rule_kind */
+    uint8_t flags; /* enum rule_flag */
+    uint8_t cfa_register;
+    bool return_in_link; /* the return address is still in the link register */
+    int32_t cfa_offset;
+    int32_t return_offset; /* from the CFA, like `offsets` */
+    uint32_t saved;        /* a bit for each register that is at its offset */
+    uint32_t lost;         /* a bit for each one that is gone; the rest are unchanged */
+    uint32_t unused;
+    Dwarf_Frame *frame;
+    int32_t offsets[REGISTER_COUNT];
+};
+
+static inline bool fits_offset(int64_t offset)
+{
+    return offset == (int32_t)offset;
+}
+
+/* Whether the frame pointer is saved just below the return address, as in a frame record. */
+static inline bool rule_saves_record(const struct rule *rule)
+{
+    return rule->saved >> REGISTER_FP & 1 && !rule->return_in_link &&
+           rule->offsets[REGISTER_FP] + 8LL == rule->return_offset;
+}
