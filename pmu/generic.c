@@ -7,6 +7,10 @@
 #define HARDWARE(id) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id
 
+enum {
+    SOFTWARE_CGROUP_SWITCHES = 11 /* headers before Linux 5.13 have no name for it */
+};
+
 static const struct named_event {
     const char *name, *alias;
     uint32_t type, config;
@@ -31,8 +35,8 @@ static const struct named_event {
     {"major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ), "Page faults that waited for storage"},
     {"context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), "Times that a task left its CPU"},
     {"cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "Moves of a task to another CPU"},
-    /* By number, since headers before Linux 5.13 lack the name. */
-    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, 11, "Switches to a task of another cgroup"},
+    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, SOFTWARE_CGROUP_SWITCHES,
+     "Switches to a task of another cgroup"},
     {"alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS), "Unaligned accesses that trapped"},
     {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated"},
     {"dummy", NULL, SOFTWARE(DUMMY), "Counts nothing"},
@@ -137,4 +141,11 @@ const char *generic_alias(const char *canonical)
         if (strcmp(canonical, named_events[i].name) == 0)
             return named_events[i].alias;
     return NULL;
+}
+
+bool generic_is_kernel_only(uint32_t type, uint64_t config)
+{
+    return type == PERF_TYPE_SOFTWARE &&
+           (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+            config == SOFTWARE_CGROUP_SWITCHES);
 }

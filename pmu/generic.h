@@ -15,3 +15,5 @@ bool generic_find(const char *name, struct generic_event *event);
 int generic_each(uint32_t type, struct name_visitor visitor);
 /* The other name of a canonical one, or NULL. */
 const char *generic_alias(const char *canonical);
+/* Whether it is one of the scheduler's events, which never happen in user code. */
+bool generic_is_kernel_only(uint32_t type, uint64_t config);

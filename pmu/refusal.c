@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/files.h"
+#include "pmu/generic.h"
 #include "pmu/machine.h"
 #include "pmu/open.h"
 #include "pmu/sysfs.h"
@@ -195,7 +196,8 @@ static bool kernel_denied(const struct refusal *refusal)
     int code = event_try(&attr, refusal->site);
     if (code == -ENOENT)
         return false;
-    bool has_user_part = code == 0 && !attr.exclude_user && attr.type != PERF_TYPE_TRACEPOINT;
+    bool has_user_part = code == 0 && !attr.exclude_user && attr.type != PERF_TYPE_TRACEPOINT &&
+                         !generic_is_kernel_only(attr.type, attr.config);
     return blame_paranoia("measure the kernel", 1,
                           has_user_part ? "add :u for user code only, " : "");
 }

@@ -32,6 +32,14 @@ static int begin_event(struct resolver *resolver, const char *canonical)
     return set_text(&vec_last(resolver->list)->canonical, canonical);
 }
 
+static bool is_kernel_only(const char *canonical, const struct perf_event_attr *attr)
+{
+    /* The tracepoints of system calls fire with the caller's registers. */
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        return strncmp(canonical, "syscalls:", strlen("syscalls:")) != 0;
+    return generic_is_kernel_only(attr->type, attr->config);
+}
+
 /* Adds to the latest event. `pmu` is NULL for one that opens anywhere. */
 static int push_encoding(struct resolver *resolver, const struct pmu *pmu,
                          struct perf_event_attr attr)
@@ -41,6 +49,7 @@ static int push_encoding(struct resolver *resolver, const struct pmu *pmu,
     event->is_tracepoint = attr.type == PERF_TYPE_TRACEPOINT;
     event->is_clock = attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_CPU_CLOCK ||
                                                           attr.config == PERF_COUNT_SW_TASK_CLOCK);
+    event->is_kernel_only = is_kernel_only(event->canonical, &attr);
     event->is_uncore = pmu && pmu->is_uncore;
     TRY(vec_push(&event->encodings, (struct event_encoding){.attr = attr}));
     if (pmu && (pmu->is_uncore || resolver->pmus.is_hybrid))
