@@ -1,7 +1,8 @@
 # The viewer's modules and style sheets, joined into one script and one sheet for each format.
 # A module comes after those that it imports; an import takes one line.
-VIEWER_SHARED := dom numbers data tree graph layout search tooltip flame_view flame_panel theme
-VIEWER_PAGE := samples range_picker heat_map charts function_table overview page
+VIEWER_SHARED := dom numbers data tree graph layout search tooltip flame_painter flame_view \
+	flame_panel masthead
+VIEWER_PAGE := samples timeline heat_map charts function_table thread_picker overview page
 VIEWER_ASSETS := $(BUILD)/export/viewer
 LANGUAGE += '-DVIEWER_ASSETS="$(VIEWER_ASSETS)"'
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "export/viewer/tone.h"
+#include "model/health.h"
 
 #define DEFAULT_MIN_WIDTH 0.5
 
@@ -60,9 +61,11 @@ int about_add_filters(json_t *about, const struct view_options *options)
 
 int about_add_problems(json_t *about, const struct profile *profile, const char *prefix)
 {
-    vec_each(problem, &profile->notices) {
-        AUTO_FREE char *message = text_escape(TEXT_PLAIN, profile_text(profile, problem->message));
-        AUTO_FREE char *remedy = text_escape(TEXT_PLAIN, profile_text(profile, problem->remedy));
+    CLEANUP(health_deinit) struct health health = {0};
+    TRY(health_init(&health, profile));
+    vec_each(problem, &health.problems) {
+        AUTO_FREE char *message = text_escape(TEXT_PLAIN, problem->message);
+        AUTO_FREE char *remedy = text_escape(TEXT_PLAIN, problem->remedy ? problem->remedy : "");
         if (!message || !remedy)
             return -ENOMEM;
         TRY(about_append(json_object_get(about, "problems"),

@@ -1,0 +1,159 @@
+// A flame graph with its search field, buttons, legend and notes.
+
+import { button, html, legendKey, shortcut } from "./dom.js";
+import { FlameView } from "./flame_view.js";
+import { MAX_ROWS } from "./layout.js";
+import { formatAmount, formatCount, formatShare } from "./numbers.js";
+import { matchLabels, Search } from "./search.js";
+
+export class FlamePanel {
+    /**
+     * Call search() to draw it, once the element is in the document.
+     * @param {import("./data.js").About} about
+     * @param {import("./tooltip.js").Tooltip} tooltip
+     * @param {(reverse: boolean) => import("./graph.js").Graph} makeGraph
+     */
+    constructor(about, tooltip, makeGraph) {
+        this.about = about;
+        this.makeGraph = makeGraph;
+        this.reverse = about.reverse;
+        this.view = new FlameView(about, tooltip, makeGraph(this.reverse), () => this.describe());
+        /** @type {(labels: Uint8Array | null) => void} hears which labels match, after each change */
+        this.onSearch = () => {};
+
+        this.field = html("input", {
+            type: "search",
+            placeholder: "Search by text or regex  ( / )",
+            "aria-label": "Search",
+            spellcheck: "false",
+        });
+        this.result = html("span", { class: "result", role: "status" });
+        this.resetButton = button("Reset zoom", "Show the whole graph (Esc)", () =>
+            this.view.zoom(0),
+        );
+        this.reverseButton = button(
+            "Reverse",
+            "Merge stacks from the leaf, to see who calls the hot functions (r)",
+            () => this.toggleReverse(),
+        );
+        this.invertButton = button("Icicle", "Put the root at the top (i)", () =>
+            this.toggleInverted(),
+        );
+        this.empty = html("p", { class: "nothing" }, "No samples: there is nothing to draw.");
+        this.legend = html("div", { class: "legend" });
+        this.omissions = html("div", { class: "omissions" });
+        this.element = html(
+            "div",
+            { class: "flame-panel" },
+            html(
+                "div",
+                { class: "toolbar" },
+                this.field,
+                this.result,
+                this.resetButton,
+                this.reverseButton,
+                this.invertButton,
+            ),
+            this.view.element,
+            this.empty,
+            html("div", { class: "footnotes" }, this.legend, this.omissions),
+        );
+        this.listen();
+    }
+
+    listen() {
+        this.field.addEventListener("input", () => this.search());
+        this.field.addEventListener("keydown", (event) => {
+            if (event.key === "Enter") this.zoomToMatch(event.shiftKey ? -1 : 1);
+            if (event.key === "Escape") {
+                this.setQuery("");
+                this.view.element.focus();
+            }
+        });
+        shortcut("/", () => this.field.select());
+        shortcut("n", () => this.zoomToMatch(1));
+        shortcut("N", () => this.zoomToMatch(-1));
+        shortcut("r", () => this.toggleReverse());
+        shortcut("i", () => this.toggleInverted());
+    }
+
+    /** Undoes the zoom or else the search. False if there was neither. */
+    back() {
+        if (this.view.zoomed) this.view.zoom(0);
+        else if (this.field.value) this.setQuery("");
+        else return false;
+        return true;
+    }
+
+    /** Asks for the graph again. */
+    rebuild() {
+        this.view.setGraph(this.makeGraph(this.reverse));
+        this.search();
+    }
+
+    /** @param {string} query */
+    setQuery(query) {
+        this.field.value = query;
+        this.search();
+    }
+
+    search() {
+        const { view } = this;
+        const query = this.field.value;
+        const labels = query ? matchLabels(query, view.graph.tree.labels) : null;
+        view.search = labels && new Search(view.graph, labels);
+        view.draw();
+        this.onSearch(labels);
+    }
+
+    /** @param {number} step */
+    zoomToMatch(step) {
+        const nodes = this.view.search?.outermost() ?? [];
+        const current = nodes.indexOf(this.view.zoomed);
+        if (nodes.length)
+            this.view.zoom(nodes[current < 0 ? 0 : (current + step + nodes.length) % nodes.length]);
+    }
+
+    toggleReverse() {
+        if (this.reverseButton.hidden) return;
+        this.reverse = !this.reverse;
+        this.rebuild();
+    }
+
+    toggleInverted() {
+        this.view.inverted = !this.view.inverted;
+        this.view.draw();
+        this.view.element.scrollTop = 0;
+    }
+
+    describe() {
+        const { graph, layout, search, zoomed, tones, inverted } = this.view;
+        this.resetButton.disabled = !zoomed;
+        this.reverseButton.hidden = graph.tree.gaps !== null;
+        this.reverseButton.setAttribute("aria-pressed", String(this.reverse));
+        this.invertButton.setAttribute("aria-pressed", String(inverted));
+        this.empty.hidden = layout.rows > 0;
+        this.result.textContent = !search
+            ? ""
+            : search.matched[0]
+              ? graph.describeMatches(search, zoomed)
+              : "No match";
+        this.legend.replaceChildren(
+            ...this.about.tones.flatMap(([tone, caption]) =>
+                caption && tones.has(tone) ? [legendKey(`${tone} s2`, caption)] : [],
+            ),
+        );
+
+        const omitted = [];
+        if (layout.thinBranches) {
+            omitted.push(
+                `${formatAmount(layout.thinBranches, "branch", "branches")} narrower than ` +
+                    `${this.about.minWidth} px (${formatShare(layout.thinWidth, layout.width)} of the width)`,
+            );
+        }
+        if (layout.tooDeep) omitted.push(`frames past row ${formatCount(MAX_ROWS)}`);
+        this.omissions.textContent = omitted.length
+            ? `Not drawn: ${omitted.join("; ")}. Zoom in to see more.`
+            : "";
+    }
+}

@@ -1,0 +1,180 @@
+// A tree with weights: how wide each frame is, what colour it has and what there is to say of it.
+// export/svg/layout.c colours the still picture by the same rules.
+
+import { formatCount, formatShare, formatWeight } from "./numbers.js";
+
+/**
+ * @typedef {import("./data.js").Stacks} Stacks
+ * @typedef {import("./data.js").Measure} Measure
+ * @typedef {{scale: number, sampleSize: [number, number]}} Comparison
+ * @typedef {{tone: string, shade: number}} Colour
+ * @typedef {[string, ...string[]]} Figure a caption and its values
+ * @typedef {WeightGraph | DifferenceGraph} Graph
+ */
+
+const WAIT_CAPTIONS = new Map([
+    ["wait-disk", "Disk wait"],
+    ["wait-other", "Sleep or lock"],
+    ["wait-unknown", "Unknown wait"],
+    ["wait-cpu", "Wait for a CPU"],
+]);
+export const CODE_TONES = ["user", "inlined", "kernel", "jit", "unnamed"];
+const MIN_CHANGE = 0.02;
+const MIN_ERRORS = 3;
+
+/**
+ * The tree to draw, and a function that carries values by node over to it.
+ * @param {import("./tree.js").Tree} forward
+ * @param {boolean} reverse
+ */
+function orient(forward, reverse) {
+    if (!reverse) return { tree: forward, carry: (/** @type {Float64Array} */ own) => own };
+    const { tree, leafOf } = forward.reversed();
+    const carry = (/** @type {Float64Array} */ own) => {
+        const carried = new Float64Array(tree.count);
+        for (let node = 0; node < own.length; node++) carried[leafOf[node]] += own[node];
+        return carried;
+    };
+    return { tree, carry };
+}
+
+export class WeightGraph {
+    /**
+     * @param {Stacks} stacks
+     * @param {Measure} measure
+     * @param {boolean} reverse
+     */
+    constructor(stacks, measure, reverse) {
+        const { tree, carry } = orient(stacks.tree, reverse);
+        this.tree = tree;
+        this.measure = measure;
+        this.reverse = reverse;
+        this.own = carry(stacks.first);
+        this.width = tree.totals(this.own);
+        this.samples = measure.hasSamples ? tree.totals(carry(stacks.second)) : null;
+        const present = (/** @type {string} */ tone) => tree.labels.some((l) => l.tone === tone);
+        this.waits = [...WAIT_CAPTIONS]
+            .filter(([tone]) => present(tone))
+            .map(([tone, caption]) => {
+                const own = new Float64Array(stacks.tree.count);
+                for (let node = 0; node < own.length; node++) {
+                    if (stacks.first[node] && stacks.tree.labelOf(node).tone === tone)
+                        own[node] = stacks.first[node];
+                }
+                return { tone, caption, total: tree.totals(carry(own)) };
+            });
+    }
+
+    /** @param {number} node */
+    running(node) {
+        return this.waits.reduce((rest, wait) => rest - wait.total[node], this.width[node]);
+    }
+
+    /**
+     * Code that spent most of its time waiting takes the colour of its longest kind of wait.
+     * @param {number} node
+     * @returns {Colour}
+     */
+    colour(node) {
+        const label = this.tree.labelOf(node);
+        if (2 * this.running(node) >= this.width[node] || !CODE_TONES.includes(label.tone))
+            return label;
+        const longest = this.waits.reduce((a, b) => (b.total[node] > a.total[node] ? b : a));
+        return { tone: longest.tone, shade: label.shade };
+    }
+
+    /**
+     * @param {number} node
+     * @param {number} zoomed
+     */
+    figures(node, zoomed) {
+        /** @type {(caption: string, weight: number) => Figure} */
+        const figure = (caption, weight) => [
+            caption,
+            formatWeight(this.measure.unit, weight),
+            formatShare(weight, this.width[0]),
+        ];
+        const figures = [figure("Total", this.width[node])];
+        if (!this.reverse) figures.push(figure("Self", this.own[node]));
+        const waits = this.waits.filter((wait) => wait.total[node]);
+        if (waits.length && this.running(node)) figures.push(figure("Running", this.running(node)));
+        figures.push(...waits.map((wait) => figure(wait.caption, wait.total[node])));
+        if (this.samples) figures.push(["Samples", formatCount(this.samples[node]), ""]);
+        if (zoomed && this.tree.path(node).includes(zoomed))
+            figures.push(["Of the zoom", "", formatShare(this.width[node], this.width[zoomed])]);
+        return figures;
+    }
+
+    /**
+     * @param {import("./search.js").Search} search
+     * @param {number} zoomed
+     */
+    describeMatches(search, zoomed) {
+        const { matched } = search;
+        const share = formatShare(matched[0], this.width[0]);
+        const text = `${share} matched (${formatWeight(this.measure.unit, matched[0])})`;
+        const inZoom = formatShare(matched[zoomed], this.width[zoomed]);
+        return zoomed ? `${text}, ${inZoom} of the zoom` : text;
+    }
+}
+
+export class DifferenceGraph {
+    /**
+     * @param {Stacks} stacks
+     * @param {Measure} measure
+     * @param {Comparison} comparison
+     * @param {boolean} reverse
+     */
+    constructor(stacks, measure, comparison, reverse) {
+        const { tree, carry } = orient(stacks.tree, reverse);
+        this.tree = tree;
+        this.measure = measure;
+        this.comparison = comparison;
+        const before = carry(stacks.first).map((weight) => weight * comparison.scale);
+        const after = carry(stacks.second);
+        this.before = tree.totals(before);
+        this.after = tree.totals(after);
+        this.width = tree.totals(after.map((weight, node) => Math.max(weight, before[node])));
+    }
+
+    /**
+     * @param {number} node
+     * @returns {Colour}
+     */
+    colour(node) {
+        const { scale, sampleSize } = this.comparison;
+        const [before, after] = [this.before[node], this.after[node]];
+        const variance = before * scale * sampleSize[0] + after * sampleSize[1];
+        const change = Math.abs(after - before);
+        const relative = change / Math.max(before, after);
+        if (relative < MIN_CHANGE || change < MIN_ERRORS * Math.sqrt(variance))
+            return { tone: "same", shade: 0 };
+        if (!before || !after) return { tone: before ? "gone" : "new", shade: 0 };
+        const shade = [0.1, 0.25, 0.5].filter((step) => relative >= step).length;
+        return { tone: after > before ? "more" : "less", shade };
+    }
+
+    /**
+     * @param {number} node
+     * @returns {Figure[]}
+     */
+    figures(node) {
+        const weight = (/** @type {number} */ amount) => formatWeight(this.measure.unit, amount);
+        const [before, after] = [this.before[node], this.after[node]];
+        const sign = after >= before ? "+" : "−";
+        const change = Math.abs(after - before);
+        const relative = before ? sign + formatShare(change, before) : "new";
+        return [
+            ["Before", weight(before), formatShare(before, this.before[0])],
+            ["After", weight(after), formatShare(after, this.after[0])],
+            ["Change", sign + weight(change), relative],
+        ];
+    }
+
+    /** @param {import("./search.js").Search} search */
+    describeMatches(search) {
+        const share = (/** @type {Float64Array} */ totals) =>
+            formatShare(search.within(totals)[0], totals[0]);
+        return `${share(this.before)} matched before, ${share(this.after)} after`;
+    }
+}

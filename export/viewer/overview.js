@@ -1,0 +1,85 @@
+// The parts of the page that no choice changes: verdict, health and machine.
+
+import { byId, html, legendKey, svg } from "./dom.js";
+import { problemList } from "./masthead.js";
+import { formatBytes, formatDuration, formatShare } from "./numbers.js";
+
+/**
+ * @typedef {object} Overview
+ * @property {{headline: string, path: string, command: string} | null} verdict
+ * @property {{tone: string, caption: string, ns: number}[]} times where the threads' time went
+ * @property {string[]} health phrases
+ * @property {Record<string, unknown> | null} machine
+ */
+
+/** @param {Overview["times"]} times */
+function timeBar(times) {
+    const whole = times.reduce((sum, { ns }) => sum + ns, 0);
+    let x = 0;
+    const parts = times.map(({ tone, ns }) => {
+        const width = (100 * ns) / whole;
+        x += width;
+        return svg("rect", {
+            class: `${tone} s2`,
+            x: `${x - width}%`,
+            width: `${width}%`,
+            height: 10,
+        });
+    });
+    const keys = times.map(({ tone, caption, ns }) =>
+        legendKey(`${tone} s2`, caption, html("b", {}, formatDuration(ns)), formatShare(ns, whole)),
+    );
+    return [svg("svg", { class: "time-bar" }, ...parts), html("div", { class: "legend" }, ...keys)];
+}
+
+/**
+ * @param {string} key
+ * @param {unknown} value
+ * @returns {string}
+ */
+function describeValue(key, value) {
+    if (value === null) return "unknown";
+    if (typeof value === "boolean") return value ? "yes" : "no";
+    if (typeof value === "number" && key.endsWith("_bytes")) return formatBytes(value);
+    if (Array.isArray(value))
+        return value.map((item) => describeValue(key, item)).join("; ") || "none";
+    if (typeof value !== "object") return String(value);
+    return Object.entries(/** @type {object} */ (value))
+        .map(([name, item]) => `${describeKey(name)} ${describeValue(name, item)}`)
+        .join(", ");
+}
+
+/** @param {string} key */
+function describeKey(key) {
+    return key.replace(/_bytes$/, "").replace(/_/g, " ");
+}
+
+/** @param {import("./data.js").About & Overview} about */
+export function showOverview(about) {
+    const { verdict, times, health, machine } = about;
+    const card = byId("verdict");
+    card.hidden = !verdict && !times.length;
+    if (verdict) {
+        card.append(html("p", { class: "headline" }, verdict.headline));
+        for (const text of [verdict.path, verdict.command].filter(Boolean))
+            card.append(html("code", {}, text));
+    }
+    if (times.length) card.append(...timeBar(times));
+
+    const summary = about.problems.length ? health : [...health, "no problems found"];
+    byId("health").append(html("p", {}, summary.join(" · ")), problemList(about));
+
+    const facts = Object.entries(machine ?? {}).map(([key, value]) =>
+        html(
+            "div",
+            {},
+            html("dt", {}, describeKey(key)),
+            html("dd", {}, describeValue(key, value)),
+        ),
+    );
+    byId("machine").append(
+        facts.length
+            ? html("dl", {}, ...facts)
+            : html("p", { class: "hint" }, "This profile does not say which machine it is from."),
+    );
+}

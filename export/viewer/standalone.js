@@ -1,0 +1,46 @@
+// Replaces an SVG file's still picture by the live graph.
+
+import { readAbout, readStacks } from "./data.js";
+import { byId, html, shortcut, svg } from "./dom.js";
+import { FlamePanel } from "./flame_panel.js";
+import { DifferenceGraph, WeightGraph } from "./graph.js";
+import { masthead, problemList } from "./masthead.js";
+import { Tooltip } from "./tooltip.js";
+
+/**
+ * @typedef {object} GraphAbout
+ * @property {import("./data.js").Measure} measure
+ * @property {import("./graph.js").Comparison} [comparison]
+ */
+
+function showLiveGraph() {
+    const about = /** @type {import("./data.js").About & GraphAbout} */ (readAbout());
+    const { measure, comparison } = about;
+    const stacks = readStacks(about, 0);
+    const tooltip = new Tooltip();
+    const panel = new FlamePanel(about, tooltip, (reverse) =>
+        comparison
+            ? new DifferenceGraph(stacks, measure, comparison, reverse)
+            : new WeightGraph(stacks, measure, reverse),
+    );
+    shortcut("Escape", () => panel.back());
+
+    const body = html(
+        "div",
+        { class: "viewer standalone" },
+        masthead(about),
+        problemList(about),
+        panel.element,
+        tooltip.element,
+    );
+    const root = document.documentElement;
+    if (about.width) body.style.width = `${root.getAttribute("width")}px`;
+    root.removeAttribute("viewBox");
+    root.classList.add("live");
+    byId("picture").replaceWith(svg("foreignObject", { width: "100%", height: "100%" }, body));
+    panel.search();
+    if (window === window.top) panel.view.element.focus();
+}
+
+// Pasted into another document, the file is only a picture.
+if (document.documentElement instanceof SVGSVGElement) showLiveGraph();

@@ -1,0 +1,90 @@
+#include "export/html/overview.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "export/viewer/about.h"
+#include "export/viewer/tone.h"
+#include "model/facts.h"
+#include "model/health.h"
+
+static int add_facts(json_t *about, const struct profile *profile)
+{
+    static const struct {
+        const char *name, *caption;
+    } times[] = {{FACT_ELAPSED, "elapsed"}, {FACT_USER, "user"}, {FACT_SYSTEM, "system"}};
+    uint64_t number;
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        if (fact_number(profile, times[i].name, NULL, &number))
+            TRY(about_add_fact(about, "%s %s", format_duration(number).text, times[i].caption));
+    if (fact_number(profile, FACT_STARTED, NULL, &number)) {
+        struct tm date;
+        char text[64];
+        if (gmtime_r(&(time_t){(time_t)(number / NS_PER_S)}, &date) &&
+            strftime(text, sizeof(text), "%F %R UTC", &date))
+            TRY(about_add_fact(about, "recorded %s", text));
+    }
+    return 0;
+}
+
+static int add_health(json_t *about, const struct profile *profile)
+{
+    CLEANUP(health_deinit) struct health health = {0};
+    TRY(health_init(&health, profile));
+    json_t *phrases = json_array();
+    TRY(about_set(about, "health", phrases));
+    if (health.knows_whole)
+        TRY(about_append(phrases, json_sprintf("%s of %s stacks are whole",
+                                               format_share(health.whole, health.samples).text,
+                                               format_count(health.samples).text)));
+    else
+        TRY(about_append(phrases, json_string("whether the stacks are whole is not known")));
+    uint64_t lost;
+    if (fact_number(profile, FACT_LOST, NULL, &lost))
+        TRY(about_append(phrases, json_sprintf("%s lost", format_count(lost).text)));
+    return about_add_problems(about, profile, "");
+}
+
+static int add_time(json_t *times, enum tone tone, const char *caption, uint64_t ns)
+{
+    if (!ns)
+        return 0;
+    return about_append(times, json_pack("{ss ss sf}", "tone", tone_class(tone), "caption", caption,
+                                         "ns", (double)ns));
+}
+
+static int add_times(json_t *about, const struct profile *profile)
+{
+    uint64_t in_state[STATE_COUNT] = {0}, kernel = 0;
+    vec_each(life, &profile->lives) {
+        for (size_t state = 0; state < STATE_COUNT; state++)
+            in_state[state] += life->in_state[state];
+        kernel += MIN(life->kernel, life->in_state[STATE_RUNNING]);
+    }
+    json_t *times = json_array();
+    TRY(about_set(about, "times", times));
+    TRY(add_time(times, TONE_USER, "user", in_state[STATE_RUNNING] - kernel));
+    TRY(add_time(times, TONE_KERNEL, "kernel", kernel));
+    for (enum thread_state state = STATE_WAIT_DISK; state < STATE_COUNT; state++) {
+        enum tone tone = tone_of_wait(state);
+        TRY(add_time(times, tone, tone_caption(tone), in_state[state]));
+    }
+    return 0;
+}
+
+static int add_machine(json_t *about, const struct profile *profile)
+{
+    const char *text = fact_text(profile, FACT_MACHINE, NULL);
+    CLEANUP(cleanup_json) json_t *machine = text ? json_loads(text, 0, NULL) : NULL;
+    return about_set(about, "machine", json_is_object(machine) ? TAKE(machine) : json_null());
+}
+
+int overview_add(json_t *about, const struct profile *profile)
+{
+    TRY(add_facts(about, profile));
+    TRY(add_health(about, profile));
+    TRY(add_times(about, profile));
+    TRY(about_set(about, "verdict", json_null()));
+    TRY(about_set(about, "charts", json_array()));
+    return add_machine(about, profile);
+}

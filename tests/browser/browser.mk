@@ -1,0 +1,33 @@
+CI_PACKAGES += chromium chromium-driver python3-selenium fonts-dejavu-core
+# Node.js from other sources than Debian brings its own npm, and conflicts with Debian's.
+CI_PACKAGES += $(if $(shell command -v npm),,npm)
+
+TEST_PROGRAMS += $(BUILD)/tests/browser/make_profile
+
+$(BUILD)/tests/browser/make_profile: %: %.o $(BUILD)/libcore.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(LDLIBS)
+
+JS_TOOLS := build/js-tools
+PRETTIER := $(JS_TOOLS)/node_modules/.bin/prettier --log-level warn --tab-width 4 --print-width 100
+
+$(JS_TOOLS)/installed: tests/browser/lint/package.json
+	@mkdir -p $(@D)
+	cp $< $(@D)
+	npm install --prefix $(@D) --silent --no-audit --no-fund --ignore-scripts
+	@touch $@
+
+# The configuration's imports are looked up from where it lies.
+$(JS_TOOLS)/eslint.config.mjs: tests/browser/lint/eslint.config.mjs $(JS_TOOLS)/installed
+	@cp $< $@
+
+.PHONY: format-viewer lint-viewer
+format: format-viewer
+format-viewer: $(JS_TOOLS)/installed
+	$(PRETTIER) --write export/viewer
+
+lint: lint-viewer
+lint-viewer: $(JS_TOOLS)/eslint.config.mjs
+	$(PRETTIER) --check export/viewer
+	$(JS_TOOLS)/node_modules/.bin/eslint --max-warnings 0 --config $< export/viewer
+	$(JS_TOOLS)/node_modules/.bin/tsc --allowJs --checkJs --strict --noEmit --skipLibCheck \
+		--target es2022 --lib es2022,dom,dom.iterable export/viewer/*.js
