@@ -5,6 +5,8 @@
 #include "base/output.h"
 #include "export/folded/folded.h"
 #include "export/gzip.h"
+#include "export/html/html.h"
+#include "export/pprof/pprof.h"
 #include "export/ptk/writer.h"
 #include "export/speedscope.h"
 #include "export/svg/svg.h"
@@ -14,6 +16,8 @@ static const struct format formats[] = {
     {"folded", ".folded", folded_write, .is_text = true},
     {"svg", ".svg", svg_write, .is_text = true},
     {"speedscope", ".json", speedscope_write, .needs_times = true, .is_text = true},
+    {"html", ".html", html_write, .needs_times = true, .is_text = true},
+    {"pprof", ".pb.gz", pprof_write, .is_text = false},
 };
 
 struct format_list {

@@ -207,17 +207,15 @@ int source_warn_lines(const struct source *source, struct profile *profile, cons
                        tally->first_text);
 }
 
-int source_intern(const struct source *source, struct span name, struct profile *profile)
+int source_check_name(const struct source *source, struct span name)
 {
-    size_t length = span_length(name), known = profile->strings.strings.count;
-    if (length > PROFILE_MAX_NAME)
+    if (span_length(name) > PROFILE_MAX_NAME)
         return error_set(E2BIG, "line %" PRIu64 " has a name longer than %s", source->line_number,
                          format_bytes(PROFILE_MAX_NAME).text);
-    int id = TRY(interner_add(&profile->strings, name.start, length));
-    if ((size_t)id == known && memchr(name.start, '\0', length))
+    if (memchr(name.start, '\0', span_length(name)))
         return error_set(EBADMSG, "line %" PRIu64 " holds a zero byte, so the file is damaged",
                          source->line_number);
-    return id;
+    return 0;
 }
 
 int source_too_deep(const struct source *source)

@@ -52,6 +52,13 @@ int source_take(struct source *source, size_t size, const char **bytes);
 /* The line comes without its newline and the blanks before that. */
 int source_line(struct source *source, struct span *line);
 
+/* Has the next source_line give `line`, the last one taken, again. */
+static inline void source_put_back(struct source *source, struct span line)
+{
+    source->next = line.start - source->buffer.items;
+    source->line_number--;
+}
+
 /* Prepares for source_line. Fails, naming the cause, if the input is not text. */
 int source_begin_text(struct source *source);
 /* Counts `line`, the last one taken. */
@@ -120,7 +127,7 @@ static inline bool span_number(struct span span, uint64_t *number)
     return span.start < span.end;
 }
 
-/* Returns the id of the span among the profile's strings, unless it is too long for a name. */
-int source_intern(const struct source *source, struct span name, struct profile *profile);
+/* Fails if the span, from the current line, cannot be one of a profile's strings. */
+int source_check_name(const struct source *source, struct span name);
 /* The error for a stack of more than PROFILE_MAX_DEPTH frames at the current line. */
 int source_too_deep(const struct source *source);

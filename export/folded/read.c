@@ -71,7 +71,7 @@ bool folded_is_line(struct span line)
 static int intern_name(struct folded_reader *reader, struct span name)
 {
     if (!memchr(name.start, '\\', span_length(name)))
-        return source_intern(reader->source, name, reader->profile);
+        return interner_add(&reader->profile->strings, name.start, span_length(name));
     struct bytes *plain = &reader->unescaped;
     plain->count = 0;
     while (name.start < name.end) {
@@ -82,7 +82,7 @@ static int intern_name(struct folded_reader *reader, struct span name)
         name.start += meant ? strlen(FOLDED_SEMICOLON) : 1;
     }
     name = (struct span){plain->items, plain->items + plain->count};
-    return source_intern(reader->source, name, reader->profile);
+    return interner_add(&reader->profile->strings, name.start, span_length(name));
 }
 
 static int add_frame(struct folded_reader *reader, struct span name)
@@ -92,6 +92,7 @@ static int add_frame(struct folded_reader *reader, struct span name)
     uint32_t *frame = &reader->frames.items[string];
     if (*frame || !string)
         return (int)*frame;
+    TRY(source_check_name(reader->source, name));
     enum module_kind kind = MODULE_USER;
     if (span_ends_with(name, "_[k]"))
         kind = MODULE_KERNEL;

@@ -71,6 +71,7 @@ const struct table ptk_tables[TABLE_COUNT] = {
              {7, FIELD(sample, cpu)},
              {8, FIELD(sample, end), .enum_count = END_COUNT},
              {9, FIELD(sample, state), .enum_count = STATE_COUNT},
+             {10, FIELD(sample, stalled)},
          }},
     {TABLE(CHUNK_LIVES, lives, 0),
      .columns =
