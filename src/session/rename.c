@@ -62,7 +62,7 @@ static int rename_frames(struct profile *profile, uint32_t module, struct symbol
     AUTO_VEC struct symbol_chain chain = {0};
     for (uint32_t id = 1; id < profile->frames.count; id++) {
         const struct profile_frame *frame = &profile->frames.items[id];
-        if (frame->module != module)
+        if (frame->module != module || !frame->address) /* imported frames have none */
             continue;
         TRY(symbolizer_lookup(symbolizer, frame->address, 0, &chain));
         if (!is_improvement(profile, frame, &chain))

@@ -60,8 +60,8 @@ static void qualified_append(struct qualified *name, const char *part)
     name->length += MIN(length, room - 1);
 }
 
-/* Appends the scopes around the declaration of `entry`, then its own name. */
-static void qualify(Dwarf_Die entry, int nesting, struct qualified *name)
+/* Appends the scopes around the declaration of `entry`, then its own name or `if_unnamed`. */
+static void qualify(Dwarf_Die entry, const char *if_unnamed, int nesting, struct qualified *name)
 {
     const char *own = text_of(&entry, DW_AT_name);
     for (int i = 0; i < MAX_LINKS && follow_link(&entry); i++)
@@ -74,11 +74,12 @@ static void qualify(Dwarf_Die entry, int nesting, struct qualified *name)
                 parent = scope;
         }
     }
+    bool is_call = own && strncmp(own, "operator()", strlen("operator()")) == 0;
     if (parent.addr)
-        qualify(parent, nesting + 1, name);
+        qualify(parent, is_call ? "{lambda}" : "{unnamed type}", nesting + 1, name);
     if (!own && dwarf_tag(&entry) == DW_TAG_namespace)
         own = "(anonymous namespace)";
-    qualified_append(name, own ? own : "{unnamed type}");
+    qualified_append(name, own ? own : if_unnamed);
 }
 
 /* GCC gives no linkage name to a C++ function that other units cannot see. */
@@ -97,7 +98,7 @@ static int add_name(struct dwarf_names *names, Dwarf_Die *entry, bool is_scoped)
         return interner_add(&names->strings, plain, strnlen(plain, MAX_NAME));
     struct qualified name;
     name.length = 0;
-    qualify(*entry, 0, &name);
+    qualify(*entry, plain, 0, &name);
     return interner_add(&names->strings, name.text, name.length);
 }
 

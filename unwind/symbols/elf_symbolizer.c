@@ -10,6 +10,8 @@
 #include "unwind/symbols/plt.h"
 #include "unwind/symbols/symbol_table.h"
 
+#define VDSO_PATH "[vdso]"
+
 struct elf_symbolizer {
     struct symbolizer base;
     Elf *binary;
@@ -124,6 +126,8 @@ static int elf_load(struct elf_symbolizer *self, int fd, const char *path, int r
     if (!elf_file_has_symtab(self->binary) || (options->inlines && !has_dwarf))
         TRY(open_debug_file(self, path, root, &options->debug));
     TRY(read_symbols(self));
+    if (strcmp(path, VDSO_PATH) == 0)
+        TRY(symbol_table_adapt_to_vdso(&self->table));
     plt_init(&self->plt, self->binary);
     self->is_go = elf_file_section(self->binary, ".note.go.buildid", NULL);
     int dwarf_fd = has_dwarf ? fd : elf_file_has_dwarf(self->debug) ? self->debug_fd : -1;
@@ -158,7 +162,7 @@ int symbolizer_open_vdso(const struct symbolizer_options *options, struct symbol
     if (!self->image)
         return error_no_memory();
     self->binary = elf_file_open_memory(memcpy(self->image, header, size), size);
-    TRY(elf_load(self, -1, "[vdso]", -1, options));
+    TRY(elf_load(self, -1, VDSO_PATH, -1, options));
     base->problem = "the kernel names only the entry points of its vDSO";
     base->remedy = "install the kernel's debug package";
     *out = TAKE(base);

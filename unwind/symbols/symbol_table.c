@@ -82,6 +82,8 @@ static struct alias alias_of(const struct symbol_table *table, uint32_t number)
     GElf_Sym symbol = {0};
     gelf_getsym(source->symbols, (int)(number - source->first), &symbol);
     int binding = GELF_ST_BIND(symbol.st_info);
+    if (table->is_vdso && binding == STB_WEAK)
+        binding = STB_LOCAL;
     return (struct alias){
         elf_strptr(source->elf, source->strings, symbol.st_name),
         binding == STB_LOCAL  ? BINDING_LOCAL
@@ -107,6 +109,41 @@ static const char *best_name(const struct symbol_table *table, const struct rang
     return best.name;
 }
 
+static int need_bounds(struct symbol_table *table)
+{
+    return TAKE_LEAVING(table->has_bounds, true)
+               ? 0
+               : function_bounds_read(table->binary, &table->bounds);
+}
+
+/* Where the function goes if it is one x86 jump, perhaps after an endbr64, or else 0. */
+static uint64_t jump_target(Elf *elf, struct range function)
+{
+    GElf_Shdr header = {0};
+    struct reader code = elf_file_contents(elf_file_section(elf, ".text", &header));
+    reader_take(&code, function.start - header.sh_addr);
+    bool is_short = function.size == 5 || (function.size == 9 && reader_u32(&code) == 0xfa1e0ff3);
+    if (!is_short || reader_unsigned(&code, 1) != 0xe9)
+        return 0;
+    return function.start + function.size + (int32_t)reader_u32(&code);
+}
+
+int symbol_table_adapt_to_vdso(struct symbol_table *table)
+{
+    table->is_vdso = true;
+    TRY(need_bounds(table));
+    AUTO_VEC VEC(struct range) bodies = {0};
+    vec_each(entry, &table->sized.ranges) {
+        uint64_t target = jump_target(table->binary, *entry);
+        const struct range *body = range_index_floor(&table->bounds, target);
+        if (body && body->start == target && !range_index_next(&table->sized, target, NULL))
+            TRY(vec_push(&bodies, (struct range){target, body->size, entry->value}));
+    }
+    vec_each(body, &bodies)
+        TRY(vec_push(&table->sized.ranges, *body));
+    return range_index_sort(&table->sized);
+}
+
 /* Whether the code at `start`, of unknown size, goes on to `address`. Where no unwind table tells,
  * it is taken to run for `trusted` bytes at most. */
 static int code_reaches(struct symbol_table *table, uint64_t start, uint64_t address,
@@ -115,10 +152,7 @@ static int code_reaches(struct symbol_table *table, uint64_t start, uint64_t add
     const struct range *before = range_index_floor(&table->sized, address);
     if (before && before->start + before->size > start)
         return false;
-    if (!table->has_bounds) {
-        table->has_bounds = true;
-        TRY(function_bounds_read(table->binary, &table->bounds));
-    }
+    TRY(need_bounds(table));
     const struct range *function = range_index_floor(&table->bounds, address);
     if (function && function->start + function->size > start)
         return function->start <= start && address - function->start < function->size;

@@ -21,6 +21,7 @@ struct symbol_table {
     struct range_index labels; /* those that do not, each up to the end of its section */
     struct range_index bounds; /* from the unwind tables, once a label needs them */
     bool has_bounds;
+    bool is_vdso;
 };
 
 /* Reads the .symtab of `full`, which may be the binary, a debug file or NULL, and the binary's
@@ -28,6 +29,9 @@ struct symbol_table {
  */
 int symbol_table_init(struct symbol_table *table, Elf *binary, Elf *full, bool with_dynamic);
 void symbol_table_deinit(struct symbol_table *table);
+/* Makes the table name a vDSO's functions as the kernel does: __vdso_time, not libc's name time. An
+ * entry point that only jumps to a function without a symbol gives that function its name. */
+int symbol_table_adapt_to_vdso(struct symbol_table *table);
 
 /* Sets `name` to that of the function that holds `address`, as the linker spells it, or to NULL.
  * Code beyond a symbol's end never gets that symbol's name. */

@@ -1,0 +1,113 @@
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tests/unit/unit.h"
+#include "unwind/symbols/fault_guard.h"
+#include "unwind/symbols/names.h"
+#include "unwind/symbols/range_index.h"
+
+static void assert_readable(const char *symbol, const char *expected)
+{
+    CLEANUP(interner_deinit) struct interner names = {0};
+    int name = OK(name_add_readable(&names, symbol));
+    assert_string_equal(interner_text(&names, name), expected);
+}
+
+static void test_readable_names(UNUSED void **state)
+{
+    static const char *const cases[][2] = {
+        {"", ""},
+        {"memcpy@@GLIBC_2.14", "memcpy"},
+        {"parse.cold", "parse"},
+        {"parse.cold.3", "parse"},
+        {"parse.part.0.isra.0.cold", "parse"},
+        {"parse.constprop.12.lto_priv.0", "parse"},
+        {"parse.__uniq.1234.llvm.5678", "parse"},
+        {"main._omp_fn.0", "main._omp_fn.0"},
+        {"main._omp_fn.0.cold", "main._omp_fn.0"},
+        {"nested.1", "nested.1"},
+        {".cold", ".cold"},
+        {"_ZN3geo3BoxIiE4fillEPKc.isra.0", "geo::Box<int>::fill"},
+        {"_ZNK3geo3BoxclEv@@V1", "geo::Box::operator()"},
+        {"_ZN12_GLOBAL__N_14spinEl", "(anonymous namespace)::spin"},
+        {"_ZN4core3ptr13drop_in_place17h0123456789abcdefE.llvm.77", "core::ptr::drop_in_place"},
+        {"_ZN1a28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE", "a::{{closure}}"},
+        {"_RNvNtCs1234_6shapes8geometry7measure", "shapes::geometry::measure"},
+        {"_Znonsense", "_Znonsense"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_readable(cases[i][0], cases[i][1]);
+}
+
+static void test_long_names_are_demangled(UNUSED void **state)
+{
+    char part[1501] = "", symbol[1600], expected[1600];
+    memset(part, 'x', sizeof(part) - 1);
+    snprintf(symbol, sizeof(symbol), "_ZN1a1500%sEv", part);
+    snprintf(expected, sizeof(expected), "a::%s", part);
+    assert_readable(symbol, expected);
+}
+
+/* Each template argument is a pair of the one before. */
+static void test_a_name_that_doubles_stays_mangled(UNUSED void **state)
+{
+    char symbol[512] = "_Z1fI1pIiiE";
+    for (const char *last = "123456789ABCDEFGHIJKLMNOPQRSTUVW"; *last; last++)
+        sprintf(symbol + strlen(symbol), "S0_IS%c_S%c_E", *last, *last);
+    sprintf(symbol + strlen(symbol), "Evv");
+    assert_readable(symbol, symbol);
+}
+
+static void test_ranges_match_a_plain_search(UNUSED void **state)
+{
+    uint64_t seed = 1, base = 0x7ffffffff000, span = 1 << 20;
+    CLEANUP(range_index_deinit) struct range_index index = {0};
+    struct range ranges[2000];
+    for (uint32_t i = 0; i < COUNT_OF(ranges); i++) {
+        uint64_t start = base + random_below(&seed, span);
+        ranges[i] = (struct range){start, random_below(&seed, i % 100 ? 300 : 90000), i};
+        OK(range_index_add(&index, start, start + ranges[i].size, i));
+    }
+    OK(range_index_sort(&index));
+    for (int round = 0; round < 2000; round++) {
+        uint64_t address = base + random_below(&seed, span), expected = 0, found = 0;
+        for (size_t i = 0; i < COUNT_OF(ranges); i++)
+            expected += address - ranges[i].start < ranges[i].size ? hash_mix(i, 0) : 0;
+        for (const struct range *range = NULL; (range = range_index_next(&index, address, range));)
+            found += hash_mix(range->value, 0);
+        assert_int_equal(found, expected);
+    }
+}
+
+static void test_a_cut_mapping_reads_as_zeros_on_guard(UNUSED void **state)
+{
+    AUTO_CLOSE int fd = OK(memfd_create("cut", MFD_CLOEXEC));
+    OK(write(fd, "x", 1));
+    volatile char *bytes = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+    struct sigaction before, after;
+    sigaction(SIGBUS, NULL, &before);
+    fault_guard_retain();
+    for (int is_cut = 0; is_cut < 2; is_cut++) {
+        OK(ftruncate(fd, !is_cut));
+        struct fault_guard guard;
+        fault_guard_enter(&guard);
+        assert_int_equal(bytes[0], is_cut ? 0 : 'x');
+        assert_int_equal(fault_guard_leave(&guard), is_cut);
+    }
+    fault_guard_release();
+    sigaction(SIGBUS, NULL, &after);
+    assert_ptr_equal(after.sa_handler, before.sa_handler);
+    munmap((void *)bytes, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_readable_names),
+        cmocka_unit_test(test_long_names_are_demangled),
+        cmocka_unit_test(test_a_name_that_doubles_stays_mangled),
+        cmocka_unit_test(test_ranges_match_a_plain_search),
+        cmocka_unit_test(test_a_cut_mapping_reads_as_zeros_on_guard),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
