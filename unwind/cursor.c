@@ -25,7 +25,7 @@ HOT int enter(struct cursor *cursor, uint64_t pc, bool is_exact)
 
     const struct rule *rule = &no_rule;
     if (mapping->module)
-        rule = module_rule(mapping->module, address - mapping->bias);
+        rule = module_rule(mapping->module, pc - mapping->bias, is_exact ? 0 : QUESTION_AFTER_CALL);
     if (!rule)
         return -ENOMEM;
     cursor->registers.pc = pc;
@@ -192,6 +192,43 @@ static int step_by_expressions(struct cursor *cursor, const struct rule *rule)
     return cursor_enter(cursor, caller.pc, false);
 }
 
+/* What comes before a word that may be a return address, as an enum call_kind. Code that cannot be
+ * read has the benefit of the doubt. */
+static int call_before(const struct cursor *cursor, uint64_t word)
+{
+    uint64_t pc = isa_strip_address(word);
+    const struct mapping *mapping = space_find(cursor->space, pc - 1);
+    if (!mapping || !mapping->module)
+        return mapping ? CALL_OTHER : CALL_NONE;
+    int kind = module_call_before(mapping->module, pc - mapping->bias);
+    if (kind != CALL_NONE)
+        return kind;
+    const struct rule *rule = module_rule(mapping->module, pc - mapping->bias, QUESTION_AFTER_CALL);
+    if (!rule)
+        return -ENOMEM;
+    return rule->flags & RULE_LANDING ? CALL_OTHER : CALL_NONE;
+}
+
+/* If a leaf keeps no record, the frame pointer is its caller's, and following it would skip that
+ * caller. The sign is a return address into described code where the leaf's own would be. */
+static int hides_caller(const struct cursor *cursor)
+{
+    const int words = ISA_LINK_MASK ? 1 : 8;
+    const struct registers *registers = &cursor->registers;
+    for (int i = 0; cursor->is_exact && i < words; i++) {
+        uint64_t slot = registers_sp(registers) + 8 * i, word = registers->values[ISA_LINK];
+        if (!ISA_LINK_MASK &&
+            (slot >= registers->values[REGISTER_FP] || !stack_read(cursor->memory, slot, &word)))
+            break;
+        word = isa_strip_address(word);
+        const struct mapping *mapping = space_find(cursor->space, word - 1);
+        if (mapping && mapping->module && TRY(call_before(cursor, word)) != CALL_NONE &&
+            cfi_covers(&mapping->module->cfi, word - 1 - mapping->bias))
+            return true;
+    }
+    return false;
+}
+
 static int step_by_frame_pointer(struct cursor *cursor, enum stack_end failure)
 {
     struct registers *registers = &cursor->registers;
@@ -204,34 +241,76 @@ static int step_by_frame_pointer(struct cursor *cursor, enum stack_end failure)
         bool is_cut = stack_explain(cursor->memory, record) == END_COPY_FULL;
         return cursor_stop(cursor, is_cut ? END_COPY_FULL : failure);
     }
-    pc = isa_strip_address(pc);
-    if (!space_find(cursor->space, pc - 1))
+    /* A record that belongs to described code is not this frame's, but one further up. */
+    if (TRY(call_before(cursor, pc)) != CALL_OTHER || TRY(hides_caller(cursor)))
         return cursor_stop(cursor, failure);
 
     /* With a link register the record may lie anywhere in the frame, and sp is only a bound. */
     registers->values[REGISTER_FP] = fp;
     registers->values[REGISTER_SP] = record + 16;
     registers->known = 1U << REGISTER_FP | (ISA_LINK_MASK ? 0 : 1U << REGISTER_SP);
-    return cursor_enter(cursor, pc, false);
+    return cursor_enter(cursor, isa_strip_address(pc), false);
+}
+
+/* JIT code cannot be read, but the stack shows when a leaf is outside its frame: the return address
+ * is on top, where the call left it, or lies under a frame pointer that was just pushed. */
+static int step_from_jit(struct cursor *cursor)
+{
+    const struct registers *registers = &cursor->registers;
+    uint64_t sp = registers_sp(registers), top;
+    if (ISA_CALL_PUSHES && cursor->is_exact && sp != registers->values[REGISTER_FP] &&
+        stack_read(cursor->memory, sp, &top)) {
+        bool pushed = cursor_knows(cursor, REGISTER_FP) && top == registers->values[REGISTER_FP];
+        uint64_t cfa = sp + (pushed ? 16 : 8);
+        if (cfa % ISA_STACK_ALIGNMENT == 0 && stack_read(cursor->memory, cfa - 8, &top) &&
+            TRY(call_before(cursor, top)) == CALL_OTHER)
+            return step_by_offsets(cursor, &(struct rule){.return_offset = -8}, cfa);
+    }
+    return step_by_frame_pointer(cursor, END_JIT);
 }
 
 static int step_without_rule(struct cursor *cursor)
 {
     if (cursor->mapping->kind == MAPPING_JIT)
-        return step_by_frame_pointer(cursor, END_JIT);
+        return step_from_jit(cursor);
     if (!cursor->mapping->module)
         return cursor_stop(cursor, END_NO_FILE);
     return step_by_frame_pointer(cursor, END_NO_RULE);
 }
 
-static int step_by_unusual_offsets(struct cursor *cursor, const struct rule *rule)
+/* Finds the CFA although the rule's own base may be unknown. May replace the rule. */
+static int find_cfa(struct cursor *cursor, const struct rule **rule, uint64_t *cfa)
 {
     const uint64_t *values = cursor->registers.values;
-    if (cursor_knows(cursor, rule->cfa_register))
-        return step_by_offsets(cursor, rule, values[rule->cfa_register] + rule->cfa_offset);
-    if (rule->flags & RULE_HAS_RECORD && cursor_knows(cursor, REGISTER_FP))
-        return step_by_offsets(cursor, rule, values[REGISTER_FP] - rule->offsets[REGISTER_FP]);
-    return cursor_stop(cursor, END_NO_REGISTER);
+    if (!cursor_knows(cursor, (*rule)->cfa_register)) {
+        if ((*rule)->flags & RULE_HAS_RECORD && cursor_knows(cursor, REGISTER_FP)) {
+            *cfa = values[REGISTER_FP] - (*rule)->offsets[REGISTER_FP];
+            return 1;
+        }
+        if (!cursor_knows(cursor, REGISTER_SP))
+            return cursor_stop(cursor, END_NO_REGISTER);
+        *rule = module_rule(cursor->mapping->module, cursor->registers.pc - cursor->mapping->bias,
+                            QUESTION_FROM_SP | (cursor->is_exact ? 0 : QUESTION_AFTER_CALL));
+        if (!*rule)
+            return -ENOMEM;
+        if ((*rule)->kind != RULE_OFFSETS)
+            return cursor_stop(cursor, END_NO_REGISTER);
+    }
+    *cfa = values[(*rule)->cfa_register] + (*rule)->cfa_offset;
+    return 1;
+}
+
+static int step_by_offsets_with_care(struct cursor *cursor)
+{
+    const struct rule *rule = cursor->rule;
+    uint64_t cfa, pc = cursor->registers.values[ISA_LINK];
+    if (!TRY(find_cfa(cursor, &rule, &cfa)))
+        return 0;
+    if (rule->flags & RULE_INFERRED &&
+        (rule->return_in_link || stack_read(cursor->memory, cfa + rule->return_offset, &pc)) &&
+        TRY(call_before(cursor, pc)) == CALL_NONE)
+        return step_by_frame_pointer(cursor, END_NO_RULE);
+    return step_by_offsets(cursor, rule, cfa);
 }
 
 COLD int step_slowly(struct cursor *cursor)
@@ -240,7 +319,7 @@ COLD int step_slowly(struct cursor *cursor)
         return cursor_stop(cursor, END_WHOLE);
     switch (cursor->rule->kind) {
     case RULE_OFFSETS:
-        return step_by_unusual_offsets(cursor, cursor->rule);
+        return step_by_offsets_with_care(cursor);
     case RULE_GENERAL:
         return step_by_expressions(cursor, cursor->rule);
     case RULE_SIGRETURN:

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "unwind/infer.h"
 #include "unwind/isa.h"
 
 enum {
     MAX_LANDMARK_BYTES = 32,
-    MAX_ENTRY_BYTES = 64,
+    MAX_ROWS_BACK = 16,
 };
 
 static bool landmark_matches(const struct landmark *landmark, const uint8_t *code)
@@ -63,39 +64,92 @@ static bool find_landmark(struct image *image, uint64_t address, bool around, st
     return false;
 }
 
-static struct rule find_rule(struct module *module, uint64_t address)
+static struct rule infer_rule(struct image *image, uint64_t pc, bool after_call)
 {
-    struct rule rule = {.kind = RULE_NONE};
+    struct rule rule;
+    if (find_landmark(image, pc - after_call, true, &rule) ||
+        infer_from_return(image, pc, after_call, &rule))
+        return rule;
+    if (infer_is_entry(image, pc - after_call))
+        return (struct rule){.kind = RULE_OUTERMOST};
+    if (infer_from_prologue(image, pc, after_call, &rule))
+        return rule;
+    return (struct rule){.kind = RULE_NONE};
+}
+
+static struct rule find_rule(struct module *module, uint64_t pc, bool after_call)
+{
+    uint64_t address = pc - after_call;
+    struct rule rule;
+    struct cfi_row row;
     if (!module->image.is_native)
         return (struct rule){.kind = RULE_FOREIGN};
-    struct cfi_row row;
-    if (cfi_find(&module->cfi, address, &row)) {
-        /* A planted return address minus one may fall into the function before. */
-        if (row.end != address + 1 || !find_landmark(&module->image, address, false, &rule))
-            return row.rule;
-        free(row.rule.frame);
+    if (go_table_find(&module->go, &module->image, address, &rule))
         return rule;
-    }
-    if (!find_landmark(&module->image, address, true, &rule) &&
-        address - module->image.entry < MAX_ENTRY_BYTES)
-        rule.kind = RULE_OUTERMOST;
+    if (!cfi_find(&module->cfi, address, &row))
+        return infer_rule(&module->image, pc, after_call);
+
+    /* A planted return address minus one may fall into the function before. And the kernel's own
+     * CFI for a return from a signal, where it has any, restores too little. */
+    bool may_be_planted = after_call && (row.end == pc || row.rule.flags & RULE_INTERRUPTED);
+    if (!may_be_planted || !find_landmark(&module->image, address, false, &rule))
+        return row.rule;
+    free(row.rule.frame);
     return rule;
 }
 
-/* Takes rule->frame. */
-static const struct rule *remember(struct module *module, uint64_t address, enum question question,
-                                   const struct rule *rule)
+static bool find_offsets(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
-    int id = interner_add(&module->rules, (const char *)rule, sizeof(*rule));
+    if (!cfi_find(cfi, address, row))
+        return false;
+    free(TAKE(row->rule.frame));
+    return row->rule.kind == RULE_OFFSETS;
+}
+
+/* Restates a rule that is based on the frame pointer in terms of the stack pointer: it goes back to
+ * the prologue, where the CFI still uses that, and follows the code from there. */
+static struct rule rebase_rule(struct module *module, uint64_t pc, bool after_call)
+{
+    struct cfi_row here, row;
+    if (!find_offsets(&module->cfi, pc - after_call, &here) ||
+        here.rule.cfa_register != REGISTER_FP)
+        return (struct rule){.kind = RULE_NONE};
+    uint64_t start = here.start;
+    for (int i = 0; i < MAX_ROWS_BACK && find_offsets(&module->cfi, start - 1, &row); i++) {
+        int32_t size;
+        start = row.start;
+        if (row.rule.cfa_register == REGISTER_SP &&
+            infer_frame_size(&module->image, start, pc, after_call, &size) &&
+            !__builtin_add_overflow(here.rule.cfa_offset, size, &here.rule.cfa_offset)) {
+            here.rule.cfa_register = REGISTER_SP;
+            here.rule.flags |= RULE_INFERRED;
+            return here.rule;
+        }
+    }
+    return (struct rule){.kind = RULE_NONE};
+}
+
+const struct rule *module_learn_rule(struct module *module, uint64_t pc, unsigned question)
+{
+    bool after_call = question & QUESTION_AFTER_CALL;
+    struct rule rule = question & QUESTION_FROM_SP ? rebase_rule(module, pc, after_call)
+                                                   : find_rule(module, pc, after_call);
+    int id = interner_add(&module->rules, (const char *)&rule, sizeof(rule));
     if (id < 0)
-        free(rule->frame);
-    if (id < 0 || map_put(&module->answers, address, question, id) < 0)
+        free(rule.frame);
+    if (id < 0 || map_put(&module->answers, pc, question, id) < 0)
         return NULL;
     return (const struct rule *)interner_text(&module->rules, id);
 }
 
-const struct rule *module_learn_rule(struct module *module, uint64_t address)
+int module_call_before(struct module *module, uint64_t pc)
 {
-    struct rule rule = find_rule(module, address);
-    return remember(module, address, QUESTION_RULE, &rule);
+    int kind = map_get(&module->answers, pc, QUESTION_CALL);
+    if (kind >= 0)
+        return kind;
+    uint64_t target;
+    kind = CALL_NONE;
+    if (module->image.is_native && infer_call_before(&module->image, pc, &target))
+        kind = target && cfi_covers(&module->cfi, target) ? CALL_OF_DESCRIBED : CALL_OTHER;
+    return map_put(&module->answers, pc, QUESTION_CALL, kind);
 }
