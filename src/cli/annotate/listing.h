@@ -1,0 +1,59 @@
+/* A function's source lines and instructions with their samples, ready to print. */
+#pragma once
+
+#include "cli/options.h"
+#include "model/annotation.h"
+#include "unwind/symbols/symbolizer.h"
+
+struct listing_options {
+    bool no_source, no_asm, intel_syntax;
+    uint64_t context;             /* rows to show around each one that has samples */
+    struct text_list source_dirs; /* where to look for a source that has moved */
+    struct symbolizer_options symbols;
+};
+
+struct listing_row {
+    uint64_t address; /* of an instruction */
+    const char *file; /* or NULL */
+    uint32_t line;    /* or 0 */
+    const char *text; /* raw; NULL if the source or the binary could not be read */
+    struct cost self, total;
+    bool follows_gap;
+};
+
+struct listing_rows {
+    struct listing_row *items;
+    size_t count, capacity;
+};
+
+/* One source file, or the code in one module. */
+struct listing_part {
+    bool is_source;
+    const char *path;
+    const char *problem, *remedy; /* why the text is missing or may be wrong; or NULL */
+    struct listing_rows rows;
+};
+
+struct listing {
+    const struct annotation *annotation;
+    const struct listing_options *options;
+    VEC(struct listing_part) parts;
+    struct arena texts;
+};
+
+/* Borrows its arguments. A file that cannot be used is a part's problem, not a failure. Deinit is
+ * safe after a failure. */
+int listing_init(struct listing *listing, const struct annotation *annotation,
+                 const struct listing_options *options);
+void listing_deinit(struct listing *listing);
+
+int listing_print(FILE *out, const struct listing *listing, bool with_samples);
+int listing_print_json(FILE *out, const struct listing *listing);
+
+/* Each fills an empty part from a run of the annotation's rows that share a file or a module. */
+int source_list(struct listing *listing, const struct hot_line *lines, size_t count,
+                struct listing_part *part);
+int disassembly_list(struct listing *listing, const struct hot_address *addresses, size_t count,
+                     struct listing_part *part);
+/* For those two: makes the last error the part's problem, with `remedy` if it has none. */
+int listing_note_error(struct listing *listing, struct listing_part *part, const char *remedy);

@@ -1,0 +1,82 @@
+#include "cli/annotate/machine_code.h"
+
+#include <gelf.h>
+#include <inttypes.h>
+#include <string.h>
+
+int machine_code_init(struct machine_code *code, int fd, bool intel_syntax)
+{
+    *code = (struct machine_code){0};
+    elf_version(EV_CURRENT);
+    code->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    GElf_Ehdr header;
+    if (!gelf_getehdr(code->elf, &header))
+        return error_set(ENOEXEC, "it is not an ELF file");
+    bool is_x86 = header.e_machine == EM_X86_64;
+    if (!is_x86 && header.e_machine != EM_AARCH64)
+        return error_set(ENOEXEC, "it is built for neither x86-64 nor aarch64");
+    code->alignment = is_x86 ? 1 : 4;
+    cs_err status = is_x86 ? cs_open(CS_ARCH_X86, CS_MODE_64, &code->capstone)
+                           : cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &code->capstone);
+    if (status != CS_ERR_OK)
+        return error_set(ENOTSUP, "capstone: %s", cs_strerror(status));
+    cs_option(code->capstone, CS_OPT_DETAIL, CS_OPT_ON);
+    if (is_x86 && !intel_syntax)
+        cs_option(code->capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    code->decoded = cs_malloc(code->capstone);
+    return code->decoded ? 0 : error_no_memory();
+}
+
+void machine_code_deinit(struct machine_code *code)
+{
+    if (code->decoded)
+        cs_free(code->decoded, 1);
+    if (code->capstone)
+        cs_close(&code->capstone);
+    elf_end(code->elf);
+}
+
+/* Gives the bytes from `address` to the end of its segment. */
+static const uint8_t *find_bytes(Elf *elf, uint64_t address, size_t *size)
+{
+    size_t file_size;
+    const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
+        uint64_t offset = address - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || offset >= segment.p_filesz ||
+            segment.p_offset > file_size || segment.p_filesz > file_size - segment.p_offset)
+            continue;
+        *size = segment.p_filesz - offset;
+        return file + segment.p_offset + offset;
+    }
+    return NULL;
+}
+
+static uint64_t direct_target(const struct machine_code *code)
+{
+    const cs_insn *decoded = code->decoded;
+    if (!cs_insn_group(code->capstone, decoded, CS_GRP_BRANCH_RELATIVE))
+        return 0;
+    const char *last_operand = strrchr(decoded->op_str, ' ');
+    last_operand = last_operand ? last_operand + 1 : decoded->op_str;
+    return strtoull(last_operand + (last_operand[0] == '#'), NULL, 0);
+}
+
+int machine_code_decode(struct machine_code *code, uint64_t address,
+                        struct instruction *instruction)
+{
+    size_t size = 0;
+    const uint8_t *bytes = find_bytes(code->elf, address, &size);
+    if (!bytes)
+        return error_set(EINVAL, "it has no code at address %" PRIx64, address);
+    *instruction = (struct instruction){code->alignment, "(unknown)", 0};
+    if (!cs_disasm_iter(code->capstone, &bytes, &size, &address, code->decoded))
+        return 0;
+    const cs_insn *decoded = code->decoded;
+    instruction->size = decoded->size;
+    instruction->target = direct_target(code);
+    snprintf(instruction->text, sizeof(instruction->text), "%-*s%s%s", decoded->op_str[0] ? 7 : 0,
+             decoded->mnemonic, decoded->op_str[0] ? " " : "", decoded->op_str);
+    return 0;
+}

@@ -1,0 +1,29 @@
+/* Decodes the instructions of an x86-64 or aarch64 ELF file, whatever machine this is. */
+#pragma once
+
+#include <capstone/capstone.h>
+#include <libelf.h>
+
+#include "base/error.h"
+
+struct machine_code {
+    Elf *elf;
+    csh capstone;
+    cs_insn *decoded;
+    size_t alignment; /* of instructions */
+};
+
+struct instruction {
+    size_t size;
+    char text[200];
+    uint64_t target; /* of a direct call or jump, or 0 */
+};
+
+/* Borrows `fd`. Deinit is safe after a failure. */
+int machine_code_init(struct machine_code *code, int fd, bool intel_syntax);
+void machine_code_deinit(struct machine_code *code);
+
+/* `address` is the ELF file's own. Bytes that the disassembler does not know come out as
+ * "(unknown)"; an address that has no bytes in the file is an error. */
+int machine_code_decode(struct machine_code *code, uint64_t address,
+                        struct instruction *instruction);

@@ -1,0 +1,124 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "cli/annotate/listing.h"
+#include "model/facts.h"
+
+enum {
+    TAB_WIDTH = 4,
+    LONGEST_LINE = 400,         /* bytes that are shown */
+    LARGEST_SOURCE = 256 << 20, /* bytes */
+};
+
+/* In a folder of sources, tries the whole path and then ever shorter ends of it. */
+static int open_source(const struct listing_options *options, const char *path)
+{
+    vec_each(folder, &options->source_dirs) {
+        for (const char *end = path; end; end = strchr(end + 1, '/')) {
+            int fd = file_open_regular("%s/%s", *folder, end);
+            if (fd >= 0)
+                return fd;
+        }
+    }
+    const char *sysroot = options->symbols.debug.sysroot;
+    int fd = sysroot ? file_open_regular("%s/%s", sysroot, path) : -1;
+    return fd >= 0 ? fd : file_open_regular("%s", path);
+}
+
+/* Without the line's end or a byte order mark, and with spaces for tabs. */
+static const char *tidy_line(struct arena *arena, const char *line)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+        line += strlen(byte_order_mark);
+    char text[LONGEST_LINE + TAB_WIDTH];
+    size_t length = 0;
+    for (; *line && *line != '\r' && *line != '\n' && length < LONGEST_LINE; line++) {
+        size_t spaces = *line == '\t' ? TAB_WIDTH - length % TAB_WIDTH : 0;
+        memset(text + length, spaces ? ' ' : *line, MAX(spaces, 1));
+        length += MAX(spaces, 1);
+    }
+    return arena_strndup(arena, text, length);
+}
+
+static int add_line(struct listing_part *part, uint32_t number, const char *text,
+                    const struct hot_line *hot)
+{
+    struct listing_row row = {.file = part->path, .line = number, .text = text};
+    row.follows_gap = text && part->rows.count && vec_last(&part->rows)->line + 1 != number;
+    if (hot) {
+        row.self = hot->self;
+        row.total = hot->total;
+    }
+    return vec_push(&part->rows, row);
+}
+
+/* Returns how many of the hot lines the file has. */
+static int read_lines(struct listing *listing, FILE *file, const struct hot_line *lines,
+                      size_t count, struct listing_part *part)
+{
+    uint64_t context = listing->options->context;
+    AUTO_FREE char *line = NULL;
+    size_t size = 0, next = 0;
+    for (uint32_t number = 1; getline(&line, &size, file) >= 0; number++) {
+        bool is_before = next < count && lines[next].line - number <= context;
+        bool is_after = next && number - lines[next - 1].line <= context;
+        if (!is_before && !is_after)
+            continue;
+        const char *text = tidy_line(&listing->texts, line);
+        if (!text)
+            return -ENOMEM;
+        bool is_hot = next < count && lines[next].line == number;
+        TRY(add_line(part, number, text, is_hot ? &lines[next++] : NULL));
+    }
+    return (int)next;
+}
+
+static bool was_changed_since_run(const struct profile *profile, const struct stat *status)
+{
+    uint64_t started;
+    return fact_number(profile, FACT_STARTED, NULL, &started) && status->st_mtim.tv_sec > 0 &&
+           (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec >
+               started;
+}
+
+static int read_source(struct listing *listing, const struct hot_line *lines, size_t count,
+                       struct listing_part *part)
+{
+    AUTO_CLOSE int fd = TRY(open_source(listing->options, part->path));
+    struct stat status;
+    if (fstat(fd, &status) < 0 || status.st_size > LARGEST_SOURCE)
+        return error_set(EFBIG, "%s is larger than any source file", part->path);
+    AUTO_FCLOSE FILE *file = fdopen(fd, "r");
+    if (!file)
+        return error_no_memory();
+    (void)TAKE_FD(fd);
+    size_t found = TRY(read_lines(listing, file, lines, count, part));
+    if (found < count)
+        return error_set(EINVAL, "%s has no line %u, so it is not what was compiled", part->path,
+                         lines[found].line);
+    if (was_changed_since_run(listing->annotation->view->profile, &status)) {
+        part->problem =
+            arena_printf(&listing->texts,
+                         "%s is newer than the recording, so its lines may have moved", part->path);
+        if (!part->problem)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int source_list(struct listing *listing, const struct hot_line *lines, size_t count,
+                struct listing_part *part)
+{
+    int result = read_source(listing, lines, count, part);
+    if (result >= 0 || result == -ENOMEM)
+        return result;
+    (void)error_prefix(result, "cannot show the source");
+    TRY(listing_note_error(listing, part, "name the folder that has it with --source-dir"));
+    part->rows.count = 0;
+    for (size_t i = 0; i < count; i++)
+        TRY(add_line(part, lines[i].line, NULL, &lines[i]));
+    return 0;
+}

@@ -1,0 +1,256 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/output.h"
+#include "cli/diff/diff_output.h"
+#include "cli/inputs.h"
+#include "cli/messages.h"
+#include "cli/outputs.h"
+#include "cli/report/report_options.h"
+#include "cli/view_options.h"
+#include "export/svg/svg.h"
+#include "model/facts.h"
+#include "model/health.h"
+
+struct diff_settings {
+    struct text_list inputs, outputs, conditions;
+    bool json, markdown, normalise, force;
+    enum diff_order order;
+    uint64_t limit;
+    double tolerance, drift; /* percent */
+    struct export_options export;
+};
+
+/* One of the two profiles. */
+struct side {
+    const char *path;
+    struct profile *profile;
+    struct view view;
+};
+
+static void side_deinit(struct side *side)
+{
+    view_deinit(&side->view);
+    profile_destroy(side->profile);
+}
+
+/* Time that is missing from one side looks like a change, so say what would mislead. */
+static int warn_of_problems(const struct side *side)
+{
+    static const char *const distorting[] = {"failed", "lost", "throttled", "truncated"};
+    CLEANUP(health_deinit) struct health health;
+    TRY(health_init(&health, side->profile));
+    vec_each(problem, &health.problems)
+        for (size_t i = 0; i < COUNT_OF(distorting); i++)
+            if (strcmp(problem->kind, distorting[i]) == 0)
+                say("%s: %s", side->path, problem->message);
+    return 0;
+}
+
+static int side_load(struct side *side, const char *path, struct view_options options)
+{
+    side->path = path;
+    options.by_name_only = options.with_entries = true;
+    TRY(input_load(path, &side->profile));
+    int result = view_init(&side->view, side->profile, &options);
+    if (result < 0)
+        return error_prefix(result, "%s", path);
+    if (!side->view.total)
+        return error_set(EINVAL, "%s has no samples%s to compare", path,
+                         side->profile->samples.count ? " in this view" : "");
+    return warn_of_problems(side);
+}
+
+static int check_comparable(const struct side *before, const struct side *after, bool force)
+{
+    const struct view *a = &before->view, *b = &after->view;
+    if (a->unit != b->unit)
+        return error_remedy(
+            error_set(EINVAL, "cannot compare different units: %s is in '%s' and %s in '%s'",
+                      before->path, unit_name(a->unit), after->path, unit_name(b->unit)),
+            a->unit == UNIT_UNKNOWN || b->unit == UNIT_UNKNOWN
+                ? "folded stacks name no unit: export the other profile as folded stacks too"
+                : "record both with the same event, or compare shares with --weight-by samples "
+                  "--normalize --force");
+    bool is_time = a->unit == UNIT_MICROSECONDS || a->unit == UNIT_NANOSECONDS;
+    if (!is_time && !force && strcmp(a->event, b->event) != 0)
+        return error_remedy(
+            error_set(EINVAL, "cannot compare different events: %s has '%s' and %s has '%s'",
+                      before->path, a->event, after->path, b->event),
+            "choose one with --show-event, or add --force if they are the same thing");
+    bool blind_before = fact_text(before->profile, FACT_KERNEL_UNSEEN, NULL);
+    bool blind_after = fact_text(after->profile, FACT_KERNEL_UNSEEN, NULL);
+    if (blind_before != blind_after)
+        say("only %s was recorded without the kernel, so time in the kernel will look like a "
+            "change",
+            blind_before ? before->path : after->path);
+    return 0;
+}
+
+static int write_svg(FILE *out, const struct diff_document *document)
+{
+    const struct diff *diff = document->diff;
+    return svg_write_diff(out, diff->before, diff->after, diff->noise.shares_only, document->flame);
+}
+
+static diff_writer *chosen_writer(const struct diff_settings *settings)
+{
+    return settings->json       ? diff_write_json
+           : settings->markdown ? diff_write_markdown
+                                : diff_write_table;
+}
+
+/* By the name's ending; for any other name, what --json or --markdown asks for. */
+static diff_writer *writer_for(const struct diff_settings *settings, const char *path)
+{
+    static const struct {
+        const char *ending;
+        diff_writer *write;
+    } writers[] = {{".svg", write_svg},
+                   {".json", diff_write_json},
+                   {".md", diff_write_markdown},
+                   {".txt", diff_write_table}};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(writers); i++)
+        if (strcasecmp(ending, writers[i].ending) == 0)
+            return writers[i].write;
+    return strcmp(path, "-") == 0 || settings->json || settings->markdown ? chosen_writer(settings)
+                                                                          : NULL;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static int check_outputs(const struct diff_settings *settings)
+{
+    if (settings->json && settings->markdown)
+        return error_set(EUSAGE, "--json and --markdown cannot be combined");
+    vec_each(path, &settings->outputs) {
+        if (!writer_for(settings, *path))
+            return error_set(
+                EUSAGE, "a diff is written as .svg, .json, .md or .txt, and '%s' is none", *path);
+        vec_each(input, &settings->inputs)
+            if (is_same_file(*path, *input))
+                return error_set(EUSAGE, "'%s' is both an input and an output", *path);
+        TRY(output_check(*path));
+    }
+    return 0;
+}
+
+/* Standard output is used without -o, and for a --json or --markdown that no file took. */
+static int write_outputs(const struct diff_settings *settings, const struct diff_document *document)
+{
+    bool owes_stdout = !settings->outputs.count || settings->json || settings->markdown;
+    vec_each(path, &settings->outputs) {
+        diff_writer *write = writer_for(settings, *path);
+        CLEANUP(output_deinit) struct output output = {0};
+        TRY(output_open(*path, &output));
+        TRY(write(output.file, document));
+        TRY(output_commit(&output));
+        owes_stdout &= write != chosen_writer(settings);
+    }
+    return owes_stdout ? chosen_writer(settings)(stdout, document) : 0;
+}
+
+static int run_diff(void *data, char **operands)
+{
+    struct diff_settings *settings = data;
+    for (; *operands; operands++)
+        TRY(vec_push(&settings->inputs, *operands));
+    if (settings->inputs.count != 2)
+        return error_set(EUSAGE, "diff needs two profiles, BEFORE and AFTER");
+    const char **paths = settings->inputs.items;
+    if (strcmp(paths[0], "-") == 0 && strcmp(paths[1], "-") == 0)
+        return error_set(EUSAGE, "only one of the profiles can come from standard input");
+    CLEANUP(share_gates_deinit) struct share_gates gates = {0};
+    vec_each(condition, &settings->conditions)
+        TRY(share_gates_add(&gates, *condition));
+    TRY(check_outputs(settings));
+
+    CLEANUP(side_deinit) struct side before = {0};
+    CLEANUP(side_deinit) struct side after = {0};
+    TRY(side_load(&before, paths[0], settings->export.view));
+    TRY(side_load(&after, paths[1], settings->export.view));
+    TRY(check_comparable(&before, &after, settings->force));
+
+    struct diff_options options = {settings->normalise,
+                                   {settings->tolerance / 100, settings->drift / 100}};
+    CLEANUP(diff_deinit) struct diff diff;
+    TRY(diff_init(&diff, &before.view, &after.view, &options));
+    diff_sort(&diff, settings->order);
+    share_gates_judge(&gates, &diff);
+    struct diff_document document = {&diff,  paths[0],        paths[1],
+                                     &gates, settings->limit, &settings->export.flame};
+    TRY(write_outputs(settings, &document));
+    fflush(stdout);
+    return share_gates_report(&gates);
+}
+
+static int option_order(const char *text, void *field)
+{
+    static const char *const names[] = {
+        [ORDER_BOTH] = "both", [ORDER_SELF] = "self", [ORDER_TOTAL] = "total"};
+    *(enum diff_order *)field = TRY(option_choose(text, names, COUNT_OF(names)));
+    return 0;
+}
+
+#define FIELD(name) offsetof(struct diff_settings, name)
+
+static const struct option_spec output_options[] = {
+    {'i', "input", "FILE", "BEFORE, and then AFTER, in place of the operands", option_list,
+     FIELD(inputs)},
+    {'o', "output", "FILE",
+     "write a differential flame graph (.svg), .json, .md or .txt; repeatable", option_list,
+     FIELD(outputs)},
+    {0, "json", NULL, "print JSON, with every function unless --limit is given", option_flag,
+     FIELD(json)},
+    {0, "markdown", NULL, "print Markdown, as for a pull request", option_flag, FIELD(markdown)},
+    {'s', "sort", "CHANGE", "order by the change in self, total or both (default)", option_order,
+     FIELD(order)},
+    {0, "limit", "ROWS", "show this many functions; 0 shows all", option_number, FIELD(limit)},
+    {0},
+};
+
+static const struct option_spec comparison_options[] = {
+    {'n', "normalize", NULL,
+     "compare shares, for runs of different length or on different machines", option_flag,
+     FIELD(normalise)},
+    {0, "normalise", NULL, "the same", option_flag, FIELD(normalise)},
+    {0, "tolerance", "PERCENT",
+     "how far a function may move against the rest between like runs (default: 20)", option_percent,
+     FIELD(tolerance)},
+    {0, "drift", "PERCENT", "how far the speed of like runs may differ (default: 50)",
+     option_percent, FIELD(drift)},
+    {'f', "force", NULL, "compare events that have different names", option_flag, FIELD(force)},
+    {0, "fail-if", "CONDITION",
+     "exit with 121 if it holds, and 122 if it cannot be judged; repeatable", option_list,
+     FIELD(conditions)},
+    {0},
+};
+
+const struct command diff_command = {
+    .name = "diff",
+    .usage = "[OPTIONS] BEFORE AFTER",
+    .summary = "Show what got slower or faster between two profiles",
+    .details =
+        "A condition is on a function's share of the profile, callees included unless 'self:' "
+        "leads:\n"
+        "  --fail-if 'parse > 0.25'        it has more than a quarter of AFTER\n"
+        "  --fail-if 'parse > +10%'        its share grew by more than a tenth\n"
+        "  --fail-if 'self:parse > +5pp'   its own share grew by more than 5 percentage points\n",
+    .groups =
+        (const struct option_group[]){{"Output", output_options, 0},
+                                      {"Comparison", comparison_options, 0},
+                                      {"View", view_option_specs, FIELD(export.view)},
+                                      {"Flame graph", flame_option_specs, FIELD(export.flame)},
+                                      {0}},
+    .settings_size = sizeof(struct diff_settings),
+    .defaults =
+        &(const struct diff_settings){
+            .limit = DIFF_DEFAULT_LIMIT, .tolerance = 20, .drift = 50, .export = EXPORT_DEFAULTS},
+    .run = run_diff,
+};

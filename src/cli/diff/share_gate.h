@@ -1,0 +1,42 @@
+/* diff --fail-if: a condition on one function's share of the profile. */
+#pragma once
+
+#include "model/diff.h"
+
+enum share_limit {
+    LIMIT_FRACTION, /* "0.25": the share in AFTER */
+    LIMIT_PERCENT,  /* "+10%": how the share changed, relative to itself */
+    LIMIT_POINTS,   /* "+5pp": how the share changed, in percentage points */
+};
+
+enum share_outcome {
+    SHARE_PASSED,
+    SHARE_UNJUDGED,
+    SHARE_FAILED, /* the condition holds */
+};
+
+struct share_gate {
+    const char *text; /* borrowed: as it was typed */
+    char *function;
+    bool is_self;
+    bool is_upper_limit;
+    enum share_limit kind;
+    double limit; /* as a fraction */
+
+    /* Set by share_gates_judge. */
+    enum share_outcome outcome;
+    bool is_found;
+    double before, after; /* the shares */
+};
+
+struct share_gates {
+    struct share_gate *items;
+    size_t count, capacity;
+};
+
+/* Appends the condition "[self:]FUNCTION OP NUMBER". */
+int share_gates_add(struct share_gates *gates, const char *text);
+void share_gates_judge(struct share_gates *gates, const struct diff *diff);
+/* Says what each gate that did not pass found, and returns the exit status. */
+int share_gates_report(const struct share_gates *gates);
+void share_gates_deinit(struct share_gates *gates);
