@@ -1,0 +1,255 @@
+#include "model/context.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+#define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
+
+/* These names are stored in .ptk files: never change one. */
+static const char *const counter_names[CONTEXT_COUNT] = {
+    [CONTEXT_USER_NS] = "target.user_ns",
+    [CONTEXT_SYSTEM_NS] = "target.system_ns",
+    [CONTEXT_MAJOR_FAULTS] = "target.major_faults",
+    [CONTEXT_READ_BYTES] = "target.read_bytes",
+    [CONTEXT_WRITTEN_BYTES] = "target.written_bytes",
+    [CONTEXT_READ_CALL_BYTES] = "target.read_call_bytes",
+    [CONTEXT_WRITE_CALL_BYTES] = "target.write_call_bytes",
+    [CONTEXT_MACHINE_USER_NS] = "machine.user_ns",
+    [CONTEXT_MACHINE_SYSTEM_NS] = "machine.system_ns",
+    [CONTEXT_MACHINE_IDLE_NS] = "machine.idle_ns",
+    [CONTEXT_MACHINE_IOWAIT_NS] = "machine.iowait_ns",
+    [CONTEXT_MACHINE_STEAL_NS] = "machine.steal_ns",
+};
+
+static const char *const disk_counter_names[DISK_COUNTER_COUNT] = {
+    [DISK_READS] = "disk.reads",
+    [DISK_WRITES] = "disk.writes",
+    [DISK_READ_BYTES] = "disk.read_bytes",
+    [DISK_WRITTEN_BYTES] = "disk.written_bytes",
+    [DISK_READ_WAIT_NS] = "disk.read_wait_ns",
+    [DISK_WRITE_WAIT_NS] = "disk.write_wait_ns",
+    [DISK_BUSY_NS] = "disk.busy_ns",
+};
+
+static int add_reading(struct profile *profile, uint64_t time, const char *name,
+                       const char *subject, uint64_t value)
+{
+    struct profile_reading reading = {.time = time, .value = value};
+    reading.name = TRY(profile_add_string(profile, name));
+    reading.subject = TRY(profile_add_string(profile, subject));
+    return vec_push(&profile->readings, reading);
+}
+
+int context_add_reading(struct profile *profile, uint64_t time, enum context_counter counter,
+                        uint64_t value)
+{
+    return add_reading(profile, time, counter_names[counter], NULL, value);
+}
+
+int context_add_disk_reading(struct profile *profile, uint64_t time, const char *disk,
+                             enum disk_counter counter, uint64_t value)
+{
+    return add_reading(profile, time, disk_counter_names[counter], disk, value);
+}
+
+static int find_name(const char *name, const char *const *names, int count)
+{
+    while (count-- && strcmp(name, names[count]) != 0)
+        continue;
+    return count;
+}
+
+/* Gives NULL for a reading that belongs to something else. */
+static int find_series(struct context_log *log, struct map *disk_index,
+                       const struct profile *profile, const struct profile_reading *reading,
+                       struct context_series **series)
+{
+    const char *name = profile_text(profile, reading->name);
+    int counter = reading->subject ? find_name(name, disk_counter_names, DISK_COUNTER_COUNT)
+                                   : find_name(name, counter_names, CONTEXT_COUNT);
+    *series = counter >= 0 && !reading->subject ? &log->series[counter] : NULL;
+    if (counter < 0 || !reading->subject)
+        return 0;
+    int disk = map_get(disk_index, reading->subject, 0);
+    if (disk < 0) {
+        struct context_disk added = {.name = profile_text(profile, reading->subject)};
+        disk = TRY(vec_push(&log->disks, added));
+        TRY(map_put(disk_index, reading->subject, 0, disk));
+    }
+    *series = &log->disks.items[disk].series[counter];
+    return 0;
+}
+
+static int add_point(struct context_log *log, struct context_series *series,
+                     struct context_point point)
+{
+    if (series->count)
+        point.value = MAX(point.value, vec_last(series)->value);
+    TRY(vec_push(series, point));
+    log->run.to = point.time;
+    if (point.time - *vec_last(&log->moments) >= SHORTEST_INTERVAL_NS)
+        TRY(vec_push(&log->moments, point.time));
+    return 0;
+}
+
+static uint64_t last_value(const struct context_series *series)
+{
+    return series->count ? vec_last(series)->value : 0;
+}
+
+static int compare_disks(const void *left, const void *right)
+{
+    const struct context_disk *a = left, *b = right;
+    int order = COMPARE(last_value(&b->series[DISK_BUSY_NS]), last_value(&a->series[DISK_BUSY_NS]));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+int context_log_init(struct context_log *log, const struct profile *profile)
+{
+    *log = (struct context_log){0};
+    TRY(vec_push(&log->moments, 0));
+    CLEANUP(map_deinit) struct map disk_index = {0};
+    vec_each(reading, &profile->readings) {
+        struct context_series *series;
+        TRY(find_series(log, &disk_index, profile, reading, &series));
+        if (series && reading->time >= log->run.to)
+            TRY(add_point(log, series, (struct context_point){reading->time, reading->value}));
+    }
+    /* A short end joins the interval before it. */
+    if (log->moments.count > 1)
+        log->moments.count--;
+    if (log->run.to)
+        TRY(vec_push(&log->moments, log->run.to));
+    vec_sort(&log->disks, compare_disks);
+    return 0;
+}
+
+void context_log_deinit(struct context_log *log)
+{
+    for (size_t i = 0; i < CONTEXT_COUNT; i++)
+        vec_deinit(&log->series[i]);
+    vec_each(disk, &log->disks)
+        for (size_t i = 0; i < DISK_COUNTER_COUNT; i++)
+            vec_deinit(&disk->series[i]);
+    vec_deinit(&log->disks);
+    vec_deinit(&log->moments);
+}
+
+size_t context_interval_count(const struct context_log *log, size_t most)
+{
+    return MIN(log->moments.count - 1, most);
+}
+
+/* Moments thin out as a run goes on, so equal steps in time are not equal steps in the array. */
+static uint64_t interval_edge(const struct context_log *log, size_t count, size_t edge)
+{
+    const uint64_t *moments = log->moments.items;
+    size_t last = log->moments.count - 1, index = 0;
+    if (count == last || edge == count)
+        return moments[count == last ? edge : last];
+    for (size_t step = 1; step <= edge; step++) {
+        uint64_t wanted = log->run.to / count * step;
+        for (index++; index < last - (count - step); index++)
+            if (moments[index] + (moments[index + 1] - moments[index]) / 2 >= wanted)
+                break;
+    }
+    return moments[index];
+}
+
+struct time_range context_interval(const struct context_log *log, size_t most, size_t index)
+{
+    size_t count = context_interval_count(log, most);
+    return (struct time_range){interval_edge(log, count, index),
+                               interval_edge(log, count, index + 1)};
+}
+
+/* The last point at or before `time`; every series starts with an unwritten zero. */
+static struct context_point point_at(const struct context_series *series, uint64_t time)
+{
+    size_t low = 0, high = time ? series->count : 0;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (series->items[middle].time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? series->items[low - 1] : (struct context_point){0};
+}
+
+double context_change(const struct context_log *log, enum context_counter counter,
+                      struct time_range range)
+{
+    struct context_point first = point_at(&log->series[counter], range.from);
+    struct context_point last = point_at(&log->series[counter], range.to);
+    bool is_known = range.to > range.from && first.time == range.from && last.time == range.to;
+    return is_known ? (double)(last.value - first.value) : NAN;
+}
+
+uint64_t context_disk_change(const struct context_disk *disk, enum disk_counter counter,
+                             struct time_range range)
+{
+    const struct context_series *series = &disk->series[counter];
+    return point_at(series, range.to).value - point_at(series, range.from).value;
+}
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}
+
+struct context_rates context_rates(const struct context_log *log, struct time_range range)
+{
+    double change[CONTEXT_COUNT], all_cpus = 0;
+    for (enum context_counter counter = 0; counter < CONTEXT_COUNT; counter++) {
+        change[counter] = context_change(log, counter, range);
+        all_cpus += counter >= CONTEXT_TARGET_COUNT ? change[counter] : 0;
+    }
+    double ns = (double)(range.to - range.from), seconds = ns / NS_PER_S;
+    if (range.to - range.from < SHORTEST_INTERVAL_NS)
+        ns = all_cpus = 0;
+    return (struct context_rates){
+        .user = ratio(change[CONTEXT_USER_NS], ns),
+        .system = ratio(change[CONTEXT_SYSTEM_NS], ns),
+        .machine_user = ratio(change[CONTEXT_MACHINE_USER_NS], all_cpus),
+        .machine_system = ratio(change[CONTEXT_MACHINE_SYSTEM_NS], all_cpus),
+        .idle = ratio(change[CONTEXT_MACHINE_IDLE_NS], all_cpus),
+        .iowait = ratio(change[CONTEXT_MACHINE_IOWAIT_NS], all_cpus),
+        .steal = ratio(change[CONTEXT_MACHINE_STEAL_NS], all_cpus),
+        .read_bytes = ratio(change[CONTEXT_READ_BYTES], seconds),
+        .written_bytes = ratio(change[CONTEXT_WRITTEN_BYTES], seconds),
+        .major_faults = ratio(change[CONTEXT_MAJOR_FAULTS], seconds),
+    };
+}
+
+struct disk_rates context_disk_rates(const struct context_disk *disk, struct time_range range)
+{
+    double change[DISK_COUNTER_COUNT];
+    for (enum disk_counter counter = 0; counter < DISK_COUNTER_COUNT; counter++)
+        change[counter] = (double)context_disk_change(disk, counter, range);
+    double ns = (double)(range.to - range.from), seconds = ns / NS_PER_S;
+    return (struct disk_rates){
+        .reads = ratio(change[DISK_READS], seconds),
+        .writes = ratio(change[DISK_WRITES], seconds),
+        .read_bytes = ratio(change[DISK_READ_BYTES], seconds),
+        .written_bytes = ratio(change[DISK_WRITTEN_BYTES], seconds),
+        .wait_ns = ratio(change[DISK_READ_WAIT_NS] + change[DISK_WRITE_WAIT_NS],
+                         change[DISK_READS] + change[DISK_WRITES]),
+        .read_wait_ns = ratio(change[DISK_READ_WAIT_NS], change[DISK_READS]),
+        .write_wait_ns = ratio(change[DISK_WRITE_WAIT_NS], change[DISK_WRITES]),
+        /* Busy time comes in whole ticks, which can overhang the interval. */
+        .utilisation = ratio(MIN(change[DISK_BUSY_NS], ns), ns),
+    };
+}
+
+const char *context_next_traced_disk(const struct profile *profile, size_t *cursor)
+{
+    while (*cursor < profile->facts.count) {
+        const struct profile_fact *fact = &profile->facts.items[(*cursor)++];
+        if (fact->subject && strcmp(profile_text(profile, fact->name), FACT_DISK_LATENCY) == 0)
+            return profile_text(profile, fact->subject);
+    }
+    return NULL;
+}

@@ -1,0 +1,112 @@
+/* What went on around the samples: the target's use of CPU and storage, the machine's CPU time and
+ * each disk's work, as totals and as rates over time. What was not measured is NAN.
+ *
+ * The profile's readings are counters that start from zero with the run. The target's and the
+ * machine's have a row at each moment at which they could be read; a disk's only when it changed.
+ */
+#pragma once
+
+#include "model/view.h"
+
+/* Facts whose subject is a disk's name. */
+#define FACT_DISK_SCHEDULER "disk_scheduler"     /* text */
+#define FACT_DISK_POLLING "disk_polling"         /* 0 or 1: queue/io_poll */
+#define FACT_DISK_ROTATES "disk_rotates"         /* 0 or 1, as its driver claims */
+#define FACT_DISK_FILE_SYSTEM "disk_file_system" /* text: "ext4, vfat" */
+#define FACT_DISK_LATENCY "disk_latency"         /* a histogram of model/latency.h */
+#define FACT_DISK_UNMATCHED "disk_unmatched"     /* completions that could not be timed */
+#define FACT_DISK_UNFINISHED "disk_unfinished"   /* requests in flight at the end */
+/* Block-layer records that were lost. Present exactly if requests were traced. */
+#define FACT_LOST_BLOCK_RECORDS "lost_block_records"
+
+enum context_counter {
+    CONTEXT_USER_NS,
+    CONTEXT_SYSTEM_NS,
+    CONTEXT_MAJOR_FAULTS,
+    CONTEXT_READ_BYTES,       /* fetched from storage */
+    CONTEXT_WRITTEN_BYTES,    /* dirtied or sent to storage */
+    CONTEXT_READ_CALL_BYTES,  /* through read() and its kin, from caches and pipes too */
+    CONTEXT_WRITE_CALL_BYTES, /* likewise */
+    CONTEXT_TARGET_COUNT,
+    /* Summed over the machine's CPUs. */
+    CONTEXT_MACHINE_USER_NS = CONTEXT_TARGET_COUNT,
+    CONTEXT_MACHINE_SYSTEM_NS,
+    CONTEXT_MACHINE_IDLE_NS,
+    CONTEXT_MACHINE_IOWAIT_NS,
+    CONTEXT_MACHINE_STEAL_NS,
+    CONTEXT_COUNT,
+};
+
+enum disk_counter {
+    DISK_READS,
+    DISK_WRITES,
+    DISK_READ_BYTES,
+    DISK_WRITTEN_BYTES,
+    DISK_READ_WAIT_NS, /* summed over requests, from queueing to completion */
+    DISK_WRITE_WAIT_NS,
+    DISK_BUSY_NS, /* while at least one request was in flight */
+    DISK_COUNTER_COUNT,
+};
+
+/* Append a reading. `time` is in ns since the run began. */
+int context_add_reading(struct profile *profile, uint64_t time, enum context_counter counter,
+                        uint64_t value);
+int context_add_disk_reading(struct profile *profile, uint64_t time, const char *disk,
+                             enum disk_counter counter, uint64_t value);
+
+struct context_point {
+    uint64_t time, value;
+};
+
+struct context_series {
+    struct context_point *items;
+    size_t count, capacity;
+};
+
+struct context_disk {
+    const char *name;
+    struct context_series series[DISK_COUNTER_COUNT];
+};
+
+/* A profile's readings, sorted for questions. It borrows the profile's strings. */
+struct context_log {
+    struct time_range run; /* from 0 to the last reading; empty if there is none */
+    VEC(uint64_t) moments; /* 0, then times of readings that are far enough apart for rates */
+    struct context_series series[CONTEXT_COUNT];
+    VEC(struct context_disk) disks; /* those that were active, the busiest first */
+};
+
+/* Deinit is safe on a zeroed log and after a failure. */
+int context_log_init(struct context_log *log, const struct profile *profile);
+void context_log_deinit(struct context_log *log);
+
+/* The run in at most `most` intervals of similar length; SIZE_MAX gives the finest. The functions
+ * below take one of these, or log->run. */
+size_t context_interval_count(const struct context_log *log, size_t most);
+struct time_range context_interval(const struct context_log *log, size_t most, size_t index);
+
+/* By how much a counter grew. */
+double context_change(const struct context_log *log, enum context_counter counter,
+                      struct time_range range);
+uint64_t context_disk_change(const struct context_disk *disk, enum disk_counter counter,
+                             struct time_range range);
+
+/* The kernel gives CPU time in ticks, so over less than 50 ms the first two groups are NAN. */
+struct context_rates {
+    double user, system; /* the target's, in CPUs: 2.0 is two kept busy */
+    double machine_user, machine_system, idle, iowait, steal; /* shares of all CPUs, 0 to 1 */
+    double read_bytes, written_bytes, major_faults;           /* the target's, per second */
+};
+
+struct disk_rates {
+    double reads, writes, read_bytes, written_bytes; /* per second */
+    double wait_ns, read_wait_ns, write_wait_ns;     /* the mean for a request; NAN without one */
+    double utilisation;                              /* 0 to 1 */
+};
+
+struct context_rates context_rates(const struct context_log *log, struct time_range range);
+struct disk_rates context_disk_rates(const struct context_disk *disk, struct time_range range);
+
+/* The disks that have a latency histogram, in the order in which they were stored. Start with
+ * `*cursor` 0; NULL is the end. */
+const char *context_next_traced_disk(const struct profile *profile, size_t *cursor);
