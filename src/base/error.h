@@ -12,20 +12,27 @@
 #define error_errno(...) error_negative(error_write_errno(__VA_ARGS__))
 #define error_no_memory() error_set(ENOMEM, "out of memory")
 
-/* These two add to the current error and pass `code` through. */
-#define error_prefix(code, ...) (error_write_prefix(__VA_ARGS__), error_negative(code))
-#define error_remedy(code, ...) (error_write_remedy(__VA_ARGS__), error_negative(code))
+/* These two add to the current error and pass `code` through. `code` is evaluated first, so it may
+ * be the call that sets the error. */
+#define error_prefix(code, ...) ERROR_AMEND(code, error_write_prefix(__VA_ARGS__), __COUNTER__)
+#define error_remedy(code, ...) ERROR_AMEND(code, error_write_remedy(__VA_ARGS__), __COUNTER__)
+#define ERROR_AMEND(code, amendment, unique)                                                       \
+    ({                                                                                             \
+        int ERROR_VALUE(unique) = (code);                                                          \
+        (amendment);                                                                               \
+        error_negative(ERROR_VALUE(unique));                                                       \
+    })
 
 /* Returns from the caller if `call` failed; otherwise has its value. */
-#define TRY(call)                                                                                  \
+#define TRY(call) TRY_AS(call, __COUNTER__)
+#define TRY_AS(call, unique)                                                                       \
     ({                                                                                             \
-        __auto_type TRY_VALUE(__LINE__) = (call);                                                  \
-        if (TRY_VALUE(__LINE__) < 0)                                                               \
-            return (int)TRY_VALUE(__LINE__);                                                       \
-        TRY_VALUE(__LINE__);                                                                       \
+        __auto_type ERROR_VALUE(unique) = (call);                                                  \
+        if (ERROR_VALUE(unique) < 0)                                                               \
+            return (int)ERROR_VALUE(unique);                                                       \
+        ERROR_VALUE(unique);                                                                       \
     })
-#define TRY_VALUE(line) TRY_PASTE(try_value_, line)
-#define TRY_PASTE(a, b) a##b
+#define ERROR_VALUE(unique) error_value_##unique
 
 const char *error_message(void);
 /* Empty when there is none. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "cli/event_options.h"
 
 enum {
     MAX_OPTIONS = 96,
@@ -124,9 +125,12 @@ static void parser_init(struct parser *parser, const struct command *command, ch
 
 static void parser_deinit(struct parser *parser)
 {
-    for (size_t i = 0; i < parser->count; i++)
+    for (size_t i = 0; i < parser->count; i++) {
         if (parser->bound[i].spec->parse == option_list)
             vec_deinit((struct text_list *)parser->bound[i].field);
+        if (parser->bound[i].spec->parse == option_events)
+            event_list_deinit(parser->bound[i].field);
+    }
 }
 
 static int apply_option(const struct parser *parser, int key, const char *word)
