@@ -86,8 +86,9 @@ static bool command_is_running(struct supervisor *supervisor)
            !launch_has_ended(&supervisor->launch);
 }
 
-static void take_signals(struct supervisor *supervisor)
+bool supervisor_take_interrupt(struct supervisor *supervisor)
 {
+    bool interrupted = false;
     struct signalfd_siginfo info;
     while (read(supervisor->signal_fd, &info, sizeof(info)) == sizeof(info)) {
         if (info.ssi_signo == SIGCHLD) {
@@ -101,7 +102,9 @@ static void take_signals(struct supervisor *supervisor)
         uint64_t grace = running && !supervisor->interrupted_by ? INTERRUPT_GRACE : 0;
         supervisor->deadline = MIN(supervisor->deadline, clock_now_ns() + grace);
         supervisor->interrupted_by = (int)info.ssi_signo;
+        interrupted = true;
     }
+    return interrupted;
 }
 
 static void sleep_until(struct supervisor *supervisor, int fd, uint64_t until)
@@ -110,7 +113,7 @@ static void sleep_until(struct supervisor *supervisor, int fd, uint64_t until)
     uint64_t now = clock_now_ns(), left = until > now ? until - now : 0;
     struct timespec timeout = {(time_t)(left / NS_PER_S), (long)(left % NS_PER_S)};
     if (ppoll(fds, COUNT_OF(fds), until == NEVER ? NULL : &timeout, NULL) > 0 && fds[0].revents)
-        take_signals(supervisor);
+        supervisor_take_interrupt(supervisor);
 }
 
 bool supervisor_wait(struct supervisor *supervisor, int fd, uint64_t until)

@@ -46,6 +46,8 @@ int supervisor_start(struct supervisor *supervisor, uint64_t duration);
 /* Sleeps until `fd` (or -1) is readable, the clock reaches `until` (0 for never) or the run is
  * over, and returns whether it is over. May return early. */
 bool supervisor_wait(struct supervisor *supervisor, int fd, uint64_t until);
+/* Whether another interrupt has come since the run ended. */
+bool supervisor_take_interrupt(struct supervisor *supervisor);
 /* Sends SIGTERM to a command that still runs. */
 void supervisor_terminate(struct supervisor *supervisor);
 /* The run's exit status: the command's, or 0 if there was none or --for ended it. */

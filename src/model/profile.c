@@ -166,6 +166,18 @@ int profile_sum_samples(struct profile *profile)
     return MIN(code, 0);
 }
 
+bool event_measures_time(const struct profile *profile, uint32_t event)
+{
+    const struct profile_event *row = &profile->events.items[event];
+    static const char *const names[] = {"cycles", "cpu-cycles", "ref-cycles"};
+    const char *name = profile_text(profile, row->name);
+    size_t length = strcspn(name, ":");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (length == strlen(names[i]) && strncasecmp(name, names[i], length) == 0)
+            return true;
+    return row->role == EVENT_SAMPLED && row->unit == UNIT_MICROSECONDS;
+}
+
 const char *profile_module_name(const struct profile *profile, uint32_t module)
 {
     return basename(profile_text(profile, profile->modules.items[module].path));

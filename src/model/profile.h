@@ -214,6 +214,8 @@ int profile_add_notice(struct profile *profile, enum notice_kind kind, const cha
  * stacks. May be called again after more samples came. */
 int profile_sum_samples(struct profile *profile);
 
+/* Whether the event's samples fall evenly over time on the CPU: a clock, or cycles. */
+bool event_measures_time(const struct profile *profile, uint32_t event);
 /* The last part of the module's path; "" for none. */
 const char *profile_module_name(const struct profile *profile, uint32_t module);
 /* "us", "count", "samples", "ns", "bytes" or "unknown". */

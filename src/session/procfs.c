@@ -10,6 +10,14 @@ void id_list_deinit(struct id_list *ids)
     vec_deinit(ids);
 }
 
+bool id_list_has(const struct id_list *ids, pid_t wanted)
+{
+    vec_each(id, ids)
+        if (*id == wanted)
+            return true;
+    return false;
+}
+
 static int list_numbers(const char *path, struct id_list *ids)
 {
     DIR *folder = opendir(path);
@@ -74,4 +82,20 @@ int procfs_status_number(pid_t tid, const char *key, long long *number)
     const char *last = strrchr(line, '\t');
     *number = strtoll(last ? last : line + strlen(start), NULL, 10);
     return 0;
+}
+
+bool procfs_parse_mapping(char *line, struct record_mapping *mapping)
+{
+    char *next;
+    mapping->start = strtoull(line, &next, 16);
+    mapping->length = strtoull(next + 1, &next, 16) - mapping->start;
+    if (strlen(next) < strlen(" r-xp ") || next[3] != 'x')
+        return false;
+    mapping->file_offset = strtoull(next + strlen(" r-xp "), &next, 16);
+    uint64_t major = strtoull(next, &next, 16);
+    mapping->device = major | strtoull(next + 1, &next, 16) << 32;
+    mapping->inode = strtoull(next, &next, 10);
+    *strchrnul(next, '\n') = '\0';
+    mapping->path = next + strspn(next, " ");
+    return true;
 }

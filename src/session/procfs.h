@@ -4,12 +4,14 @@
 #include <sys/types.h>
 
 #include "base/vec.h"
+#include "pmu/record.h"
 
 struct id_list {
     pid_t *items;
     size_t count, capacity;
 };
 
+bool id_list_has(const struct id_list *ids, pid_t wanted);
 void id_list_deinit(struct id_list *ids);
 
 /* These append. */
@@ -26,3 +28,6 @@ struct thread_status {
 int procfs_thread_status(pid_t tid, struct thread_status *status);
 /* The last number on a line of /proc/TID/status, such as "Tgid" or "NSpid". */
 int procfs_status_number(pid_t tid, const char *key, long long *number);
+/* Reads a line of /proc/PID/maps, into which `mapping` then points. False unless it is executable.
+ */
+bool procfs_parse_mapping(char *line, struct record_mapping *mapping);

@@ -14,14 +14,6 @@ bool target_spec_is_command(const struct target_spec *spec)
     return !spec->pids && !spec->tids && !spec->cpus && !spec->cgroup && !spec->all_cpus;
 }
 
-static bool has_id(const struct id_list *ids, pid_t wanted)
-{
-    vec_each(id, ids)
-        if (*id == wanted)
-            return true;
-    return false;
-}
-
 static int add_id(struct target *target, const char *text)
 {
     bool is_thread = target->kind == TARGET_THREADS;
@@ -33,7 +25,7 @@ static int add_id(struct target *target, const char *text)
     if (!is_thread && pid != (long long)number)
         return error_remedy(error_set(EINVAL, "%s is a thread of process %lld", text, pid),
                             "use -p %lld for the process, or -t %s for the thread", pid, text);
-    return has_id(&target->ids, (pid_t)number) ? 0 : vec_push(&target->ids, (pid_t)number);
+    return id_list_has(&target->ids, (pid_t)number) ? 0 : vec_push(&target->ids, (pid_t)number);
 }
 
 static int init_ids(struct target *target, const char *list)
@@ -222,7 +214,7 @@ int target_processes(const struct target *target, struct id_list *pids)
         return cgroup_processes(target->cgroup_path, pids);
     vec_each(id, &target->ids) {
         long long pid;
-        if (procfs_status_number(*id, "Tgid", &pid) == 0 && !has_id(pids, (pid_t)pid))
+        if (procfs_status_number(*id, "Tgid", &pid) == 0 && !id_list_has(pids, (pid_t)pid))
             TRY(vec_push(pids, (pid_t)pid));
     }
     return 0;

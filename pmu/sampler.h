@@ -1,0 +1,69 @@
+/* The events of one recording and the rings that they write to. */
+#pragma once
+
+#include "base/map.h"
+#include "pmu/open.h"
+#include "pmu/order.h"
+
+/* Each CPU has a ring for each channel, so that a flood of one kind cannot cost another's records.
+ */
+enum channel {
+    CHANNEL_SAMPLES,
+    CHANNEL_WAIT_STACKS,
+    CHANNEL_SWITCHES,
+    CHANNEL_TASKS, /* forks, execs, names and mappings */
+    CHANNEL_COUNT,
+};
+
+/* One kind of event, opened at every site. */
+struct stream {
+    struct perf_event_attr attr;
+    enum channel channel;
+    const char *name;               /* for messages */
+    const struct event_spec *event; /* borrowed, for its filter and group; or NULL */
+    const struct cpu_list *cpus;    /* borrowed: where it can be opened; NULL or empty for all */
+    uint32_t tag;                   /* the owner's own */
+    VEC(int) fds;
+};
+
+struct ring_plan {
+    size_t size[CHANNEL_COUNT]; /* 0 for a channel that is not used */
+    size_t watermark[CHANNEL_COUNT];
+};
+
+/* A zeroed sampler is empty. */
+struct sampler {
+    VEC(struct stream) streams;
+    VEC(struct ring) rings;
+    struct map ring_index, stream_index;
+    struct ring_order order;
+    int poll_fd; /* once there are rings: readable when one has reached its watermark */
+    uint64_t lost[CHANNEL_COUNT]; /* as far as the rings have told */
+};
+
+/* Opens all the rings or none; EAGAIN means that smaller ones may do. */
+int sampler_open_rings(struct sampler *sampler, const struct cpu_list *cpus,
+                       const struct ring_plan *plan);
+/* Opens every stream at a site on one CPU. A thread that has ended is no error. */
+int sampler_open_site(struct sampler *sampler, struct event_site site);
+/* Starts or stops a channel's events, in the threads that inherited them too. */
+void sampler_switch(const struct sampler *sampler, enum channel channel, bool on);
+void sampler_deinit(struct sampler *sampler);
+
+/* As ring_order_drain; counts the records about losses and passes them on too. */
+int sampler_drain(struct sampler *sampler, record_handler *handler, void *context);
+/* The stream behind a record's id, or NULL. */
+static inline const struct stream *sampler_stream(const struct sampler *sampler, uint64_t id)
+{
+    int index = map_get(&sampler->stream_index, id, 0);
+    return index < 0 ? NULL : &sampler->streams.items[index];
+}
+
+/* Asks the kernel, since the last losses have no later record to announce them. */
+uint64_t sampler_final_lost(const struct sampler *sampler, enum channel channel);
+/* How long the stream was counting, in ns, summed over threads. */
+uint64_t stream_running_time(const struct stream *stream);
+
+/* Finds out whether this user may open `attr`, dropping the features that an older kernel lacks.
+ * Returns 0, or -errno without a message. */
+int sampler_probe(struct perf_event_attr *attr, struct event_site site);

@@ -1,0 +1,119 @@
+#include "cli/record_outputs.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/messages.h"
+#include "export/ptk/writer.h"
+
+static int add_output(struct record_outputs *outputs, const char *path)
+{
+    vec_each(earlier, &outputs->files)
+        if (strcmp(earlier->path, path) == 0)
+            return 0;
+    struct record_output output = {.path = path};
+    TRY(format_by_path(path, &output.format));
+    TRY(output_check(path));
+    return vec_push(&outputs->files, output);
+}
+
+int record_outputs_init(struct record_outputs *outputs, const struct text_list *paths)
+{
+    *outputs = (struct record_outputs){0};
+    vec_each(path, paths)
+        TRY(add_output(outputs, *path));
+    if (!paths->count) {
+        TRY(add_output(outputs, "profile.ptk"));
+        TRY(add_output(outputs, "profile.svg"));
+    }
+    vec_each(output, &outputs->files)
+        if (!outputs->live && output->format->write == ptk_write)
+            outputs->live = output;
+    struct stat status;
+    if (!outputs->live || stat(outputs->live->path, &status) < 0 || !S_ISREG(status.st_mode))
+        return 0;
+    if (asprintf(&outputs->earlier, "%s.old", outputs->live->path) < 0) {
+        outputs->earlier = NULL;
+        return error_no_memory();
+    }
+    return output_check(outputs->earlier);
+}
+
+void record_outputs_deinit(struct record_outputs *outputs)
+{
+    cleanup_fclose(&outputs->live_file);
+    free(outputs->earlier);
+    vec_deinit(&outputs->files);
+}
+
+bool record_outputs_need_times(const struct record_outputs *outputs,
+                               const struct export_options *options)
+{
+    vec_each(output, &outputs->files)
+        if (output != outputs->live && output->format->needs_times)
+            return true;
+    return options->flame.flamechart || options->view.time.from || options->view.time.to;
+}
+
+int record_outputs_begin(struct record_outputs *outputs, struct recorder *recorder)
+{
+    if (!outputs->live)
+        return 0;
+    const char *path = outputs->live->path;
+    if (outputs->earlier && rename(path, outputs->earlier) < 0 && errno != ENOENT)
+        return error_errno("cannot move %s aside", path);
+    outputs->live_file = fopen(path, "we");
+    if (!outputs->live_file)
+        return error_errno("cannot write %s", path);
+    int code = recorder_write_to(recorder, outputs->live_file);
+    return code < 0 ? error_prefix(code, "cannot write %s", path) : 0;
+}
+
+static int close_live_file(struct record_outputs *outputs, struct recorder *recorder)
+{
+    int code = recorder_close_file(recorder);
+    if (fclose(TAKE(outputs->live_file)) != 0 && code >= 0)
+        code = error_set(errno, "%s", strerror(errno));
+    if (code >= 0)
+        return 0;
+    return error_remedy(error_prefix(code, "cannot write %s", outputs->live->path),
+                        "it holds only the start of the run%s%s",
+                        outputs->earlier ? "; the earlier profile is " : "",
+                        outputs->earlier ? outputs->earlier : "");
+}
+
+bool record_outputs_write(struct record_outputs *outputs, struct recorder *recorder,
+                          const struct export_options *options)
+{
+    bool all_written = true;
+    vec_each(output, &outputs->files) {
+        progress_show("writing %s", output->path);
+        int code = output == outputs->live ? close_live_file(outputs, recorder)
+                                           : export_to_path(output->path, output->format,
+                                                            recorder_profile(recorder), options);
+        output->written = code >= 0;
+        all_written &= output->written;
+        if (code < 0)
+            say_error();
+    }
+    progress_clear();
+    return all_written;
+}
+
+void record_outputs_announce(const struct record_outputs *outputs)
+{
+    bool any = false;
+    vec_each(output, &outputs->files) {
+        if (!output->written)
+            continue;
+        fputs(any ? ", " : "\nWrote ", stderr);
+        text_write(stderr, TEXT_PLAIN, output->path);
+        if (strcmp(output->format->name, "svg") == 0)
+            fputs(" (the flame graph: open it in a browser)", stderr);
+        any = true;
+    }
+    if (any)
+        fputc('\n', stderr);
+}

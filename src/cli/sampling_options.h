@@ -1,0 +1,20 @@
+/* The options that say what to sample and how to take stacks. */
+#pragma once
+
+#include "cli/debug_options.h"
+#include "cli/event_options.h"
+#include "session/recorder.h"
+
+struct sampling_settings {
+    struct event_list events;
+    struct recorder_options recorder;
+    struct debug_settings debug;
+    bool ignored;
+};
+
+/* Both fill a struct sampling_settings, as do event_option_specs and debug_option_specs its parts.
+ */
+extern const struct option_spec rate_option_specs[], stack_option_specs[];
+
+/* Checks the options against each other, and completes `settings->recorder`. */
+int sampling_settings_resolve(struct sampling_settings *settings);

@@ -1,0 +1,284 @@
+#include "session/namer.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "model/facts.h"
+#include "unwind/symbols/store.h"
+
+/* A module stays on one lane, since libdw's handles are not thread-safe. With two, one large module
+ * does not hold up the rest. */
+enum {
+    LANE_COUNT = 2
+};
+
+/* A module's state. Until the lanes have ended, its lane alone touches all but the first two. */
+struct source {
+    const struct image *image;
+    struct lane *lane;
+    struct symbolizer *symbolizer;
+    bool failed;
+    char *problem, *remedy;
+};
+
+struct job {
+    struct source *source;
+    uint64_t address;
+    uint32_t frame;
+    struct symbol_chain chain;
+};
+
+struct job_list {
+    struct job *items;
+    size_t count, capacity;
+};
+
+struct lane {
+    struct namer *namer;
+    pthread_t thread;
+    bool started;
+    struct job_list gathered; /* not handed over yet */
+    struct job_list waiting;  /* under the lock */
+};
+
+struct namer {
+    struct profile *profile;
+    const struct symbolizer_options *options;
+    VEC(struct source *) sources; /* by module */
+    VEC(bool) pending;            /* by frame */
+    size_t outstanding, sources_made;
+    struct lane lanes[LANE_COUNT];
+
+    pthread_mutex_t lock;
+    pthread_cond_t work_came, work_done;
+    struct job_list answered;
+    bool ending, out_of_memory;
+};
+
+static void job_list_deinit(struct job_list *jobs)
+{
+    vec_each(job, jobs)
+        vec_deinit(&job->chain);
+    vec_deinit(jobs);
+}
+
+static int job_list_move(struct job_list *to, struct job_list *from)
+{
+    TRY(vec_reserve(to, to->count + from->count));
+    vec_each(job, from)
+        to->items[to->count++] = *job;
+    from->count = 0;
+    return 0;
+}
+
+static int fail_source(struct source *source, const char *problem, const char *remedy)
+{
+    source->failed = true;
+    source->problem = strdup(problem);
+    source->remedy = strdup(remedy);
+    return source->problem && source->remedy ? 0 : -ENOMEM;
+}
+
+static int open_source(struct source *source, const struct symbolizer_options *options)
+{
+    const struct image *image = source->image;
+    struct symbolizer **out = &source->symbolizer;
+    int code = image->kind == IMAGE_KERNEL ? symbolizer_open_kernel(out)
+               : image->kind == IMAGE_VDSO
+                   ? symbolizer_open_vdso(options, out)
+                   : symbolizer_open_elf(image->fd, image->path, image->root, options, out);
+    return code < 0 && code != -ENOMEM ? fail_source(source, error_message(), error_remedy_text())
+                                       : code;
+}
+
+static int do_job(struct job *job, const struct symbolizer_options *options)
+{
+    struct source *source = job->source;
+    if (!source->failed && !source->symbolizer)
+        TRY(open_source(source, options));
+    if (source->failed)
+        return 0;
+    TRY(symbolizer_lookup(source->symbolizer, job->address, 0, &job->chain));
+    if (!image_has_changed(source->image))
+        return 0;
+    job->chain.count = 0;
+    return fail_source(source, "its file was overwritten during the run",
+                       "install a new build under another name, and rename it into place");
+}
+
+static void *run_lane(void *context)
+{
+    struct lane *lane = context;
+    struct namer *namer = lane->namer;
+    pthread_setname_np(pthread_self(), "ptk-names");
+    /* A batch thread does not preempt the target or the reader when it wakes. */
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+    pthread_mutex_lock(&namer->lock);
+    while (!namer->ending) {
+        if (!lane->waiting.count) {
+            pthread_cond_signal(&namer->work_done);
+            pthread_cond_wait(&namer->work_came, &namer->lock);
+            continue;
+        }
+        struct job job = lane->waiting.items[--lane->waiting.count];
+        pthread_mutex_unlock(&namer->lock);
+        int code = do_job(&job, namer->options);
+        pthread_mutex_lock(&namer->lock);
+        if (code < 0 || vec_push(&namer->answered, job) < 0) {
+            vec_deinit(&job.chain);
+            namer->out_of_memory = true;
+        }
+    }
+    pthread_mutex_unlock(&namer->lock);
+    return NULL;
+}
+
+static int start_lane(struct namer *namer, struct lane *lane)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    lane->namer = namer;
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int code = pthread_create(&lane->thread, NULL, run_lane, lane);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    lane->started = code == 0;
+    return code ? error_set(code, "cannot start a thread: %s", strerror(code)) : 0;
+}
+
+DEFINE_CLEANUP(namer)
+
+int namer_create(struct profile *profile, const struct symbolizer_options *options,
+                 struct namer **namer)
+{
+    CLEANUP(cleanup_namer) struct namer *created = malloc(sizeof(*created));
+    if (!created)
+        return error_no_memory();
+    *created = (struct namer){.profile = profile,
+                              .options = options,
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .work_came = PTHREAD_COND_INITIALIZER,
+                              .work_done = PTHREAD_COND_INITIALIZER};
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        TRY(start_lane(created, &created->lanes[i]));
+    *namer = TAKE(created);
+    return 0;
+}
+
+static void end_lanes(struct namer *namer)
+{
+    pthread_mutex_lock(&namer->lock);
+    namer->ending = true;
+    pthread_cond_broadcast(&namer->work_came);
+    pthread_mutex_unlock(&namer->lock);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        if (TAKE_LEAVING(namer->lanes[i].started, false))
+            pthread_join(namer->lanes[i].thread, NULL);
+}
+
+void namer_destroy(struct namer *namer)
+{
+    if (!namer)
+        return;
+    end_lanes(namer);
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        job_list_deinit(&namer->lanes[i].gathered);
+        job_list_deinit(&namer->lanes[i].waiting);
+    }
+    job_list_deinit(&namer->answered);
+    vec_each(source, &namer->sources) {
+        if (!*source)
+            continue;
+        symbolizer_destroy((*source)->symbolizer);
+        free((*source)->problem);
+        free((*source)->remedy);
+        free(*source);
+    }
+    vec_deinit(&namer->sources);
+    vec_deinit(&namer->pending);
+    free(namer);
+}
+
+int namer_request(struct namer *namer, const struct image *image, uint32_t frame)
+{
+    TRY(vec_extend(&namer->sources, (size_t)image->id + 1));
+    TRY(vec_extend(&namer->pending, (size_t)frame + 1));
+    struct source **source = &namer->sources.items[image->id];
+    if (!*source) {
+        if (!(*source = malloc(sizeof(**source))))
+            return error_no_memory();
+        **source = (struct source){.image = image,
+                                   .lane = &namer->lanes[namer->sources_made++ % LANE_COUNT]};
+    }
+    struct job job = {*source, namer->profile->frames.items[frame].address, frame, {0}};
+    TRY(vec_push(&(*source)->lane->gathered, job));
+    namer->pending.items[frame] = true;
+    namer->outstanding++;
+    return 0;
+}
+
+static int exchange_locked(struct namer *namer, uint64_t timeout, struct job_list *answers)
+{
+    for (size_t i = 0; i < LANE_COUNT; i++) {
+        if (namer->lanes[i].gathered.count)
+            pthread_cond_broadcast(&namer->work_came);
+        TRY(job_list_move(&namer->lanes[i].waiting, &namer->lanes[i].gathered));
+    }
+    uint64_t until = clock_now_ns() + timeout;
+    struct timespec deadline = {(time_t)(until / NS_PER_S), (long)(until % NS_PER_S)};
+    while (timeout && namer->answered.count < namer->outstanding && !namer->out_of_memory)
+        if (pthread_cond_clockwait(&namer->work_done, &namer->lock, CLOCK_MONOTONIC, &deadline))
+            break;
+    *answers = TAKE_LEAVING(namer->answered, (struct job_list){0});
+    return namer->out_of_memory ? error_no_memory() : 0;
+}
+
+int namer_exchange(struct namer *namer, uint64_t timeout)
+{
+    /* A lane may have been preempted while it held the lock, and the rings cannot wait for it. */
+    if (!namer->outstanding ||
+        (timeout ? pthread_mutex_lock(&namer->lock) : pthread_mutex_trylock(&namer->lock)))
+        return (int)namer->outstanding;
+    CLEANUP(job_list_deinit) struct job_list answers = {0};
+    int code = exchange_locked(namer, timeout, &answers);
+    pthread_mutex_unlock(&namer->lock);
+    TRY(code);
+    vec_each(job, &answers) {
+        TRY(symbol_chain_store(namer->profile, job->frame, &job->chain));
+        namer->pending.items[job->frame] = false;
+        namer->outstanding--;
+    }
+    return (int)namer->outstanding;
+}
+
+bool namer_is_pending(const struct namer *namer, uint32_t frame)
+{
+    return frame < namer->pending.count && namer->pending.items[frame];
+}
+
+static int explain_source(struct profile *profile, const struct source *source)
+{
+    const char *problem = source->problem, *remedy = source->remedy;
+    if (!source->failed && source->symbolizer)
+        symbolizer_explain(source->symbolizer, &problem, &remedy);
+    if (problem)
+        TRY(fact_set_text(profile, FACT_MODULE_PROBLEM, source->image->path, problem));
+    if (problem && remedy && remedy[0])
+        TRY(fact_set_text(profile, FACT_MODULE_REMEDY, source->image->path, remedy));
+    return 0;
+}
+
+int namer_finish(struct namer *namer)
+{
+    end_lanes(namer);
+    if (TRY(namer_exchange(namer, 0)))
+        TRY(profile_add_notice(namer->profile, NOTICE_RUN,
+                               "naming was interrupted, so some frames have no name",
+                               "'ptk symbolize' names them"));
+    namer->pending.count = 0;
+    vec_each(source, &namer->sources)
+        if (*source)
+            TRY(explain_source(namer->profile, *source));
+    return 0;
+}

@@ -1,0 +1,20 @@
+/* Settles what this kernel lets this user record, and opens it. Each step down from what was asked
+ * is noted in the profile. */
+#pragma once
+
+#include "pmu/sampler.h"
+#include "session/recorder.h"
+
+struct plan {
+    struct event_list default_events; /* when the user named none */
+    uint32_t time_event;              /* the first clock or cycle count, or UINT32_MAX */
+    bool kernel_sampled;              /* that event sees the kernel */
+    bool waits, wait_stacks;
+    size_t copy_bytes;
+    size_t max_chain; /* frames that the kernel walks at most */
+};
+
+/* Adds the profile's events; a stream's tag is its event there. */
+int plan_open(struct plan *plan, const struct recorder_options *options,
+              const struct target *target, struct profile *profile, struct sampler *sampler);
+void plan_deinit(struct plan *plan);

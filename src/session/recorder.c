@@ -1,0 +1,331 @@
+#include "session/recorder.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "export/ptk/writer.h"
+#include "model/facts.h"
+#include "pmu/machine.h"
+#include "session/pipeline.h"
+#include "session/thinning.h"
+
+#define STEP_INTERVAL (20 * NS_PER_MS)
+#define CHECKPOINT_INTERVAL (800 * NS_PER_MS)
+/* A record may be published this long after its timestamp. */
+#define PUBLICATION_DELAY NS_PER_MS
+
+struct recorder {
+    struct recorder_options options;
+    struct pipeline pipeline;
+    struct thinning thinning;
+    uint64_t next_step, next_checkpoint;
+
+    struct profile_writer *writer;
+    size_t samples_written;
+    int write_error;
+};
+
+static int task_began(void *context, const struct task *task, char state, uint64_t time)
+{
+    struct pipeline *pipeline = &((struct recorder *)context)->pipeline;
+    bool followed = pipeline->plan.waits && task->tid;
+    return followed ? waits_task_began(&pipeline->waits, task, state, time) : 0;
+}
+
+static int task_renaming(void *context, const struct task *task, uint64_t time)
+{
+    struct pipeline *pipeline = &((struct recorder *)context)->pipeline;
+    return pipeline->plan.waits && task->tid ? waits_task_renaming(&pipeline->waits, task, time)
+                                             : 0;
+}
+
+static int task_ending(void *context, const struct task *task, uint64_t time)
+{
+    struct pipeline *pipeline = &((struct recorder *)context)->pipeline;
+    return pipeline->plan.waits && task->tid ? waits_task_ending(&pipeline->waits, task, time) : 0;
+}
+
+static int process_began(UNUSED void *context, UNUSED pid_t pid)
+{
+    return 0;
+}
+
+static void process_ended(UNUSED void *context, UNUSED pid_t pid)
+{
+}
+
+static int describe_run(const struct pipeline *pipeline)
+{
+    struct profile *profile = pipeline->profile;
+    CLEANUP(cleanup_json) json_t *machine = machine_facts();
+    AUTO_FREE char *text = machine ? json_dumps(machine, JSON_COMPACT) : NULL;
+    if (!text)
+        return error_no_memory();
+    TRY(fact_set_text(profile, FACT_MACHINE, NULL, text));
+    TRY(fact_set_text(profile, FACT_PTK_VERSION, NULL, PTK_VERSION));
+    TRY(fact_set_text(profile, FACT_TARGET, NULL, pipeline->target->description));
+    return fact_set_text(profile, FACT_CALL_GRAPH, NULL, pipeline->options->call_graph.name);
+}
+
+int recorder_create(const struct recorder_options *options, const struct target *target,
+                    struct recorder **recorder)
+{
+    CLEANUP(cleanup_recorder) struct recorder *created = calloc(1, sizeof(*created));
+    if (!created)
+        return error_no_memory();
+    created->options = *options;
+    struct pipeline *pipeline = &created->pipeline;
+    pipeline->options = options = &created->options;
+    pipeline->target = target;
+    TRY(profile_create(&pipeline->profile));
+    struct profile *profile = pipeline->profile;
+    TRY(plan_open(&pipeline->plan, options, target, profile, &pipeline->sampler));
+    TRY(vec_extend(&pipeline->carries, profile->events.count));
+    TRY(images_init(&pipeline->images, profile, &options->symbols.debug));
+    TRY(namer_create(profile, &options->symbols, &pipeline->namer));
+    pipeline->tasks = (struct tasks){profile, &pipeline->images,
+                                     .observer = {task_began, task_renaming, task_ending,
+                                                  process_began, process_ended, created}};
+    pipeline->stacks = (struct stacks){.profile = profile,
+                                       .images = &pipeline->images,
+                                       .namer = pipeline->namer,
+                                       .walker = options->call_graph.walk,
+                                       .max_chain = pipeline->plan.max_chain,
+                                       .no_kernel = options->no_kernel};
+    TRY(describe_run(pipeline));
+    *recorder = TAKE(created);
+    return 0;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    struct pipeline *pipeline = &recorder->pipeline;
+    profile_writer_destroy(recorder->writer);
+    deep_deinit(&pipeline->deep);
+    sampler_deinit(&pipeline->sampler);
+    namer_destroy(pipeline->namer);
+    waits_deinit(&pipeline->waits);
+    stacks_deinit(&pipeline->stacks);
+    tasks_deinit(&pipeline->tasks);
+    images_deinit(&pipeline->images);
+    plan_deinit(&pipeline->plan);
+    vec_deinit(&pipeline->carries);
+    map_deinit(&pipeline->owners);
+    map_deinit(&pipeline->throttles);
+    profile_destroy(pipeline->profile);
+    free(recorder);
+}
+
+static int discover_process(struct pipeline *pipeline, pid_t pid)
+{
+    const struct target *target = pipeline->target;
+    CLEANUP(id_list_deinit) struct id_list tids = {0};
+    if (procfs_list_threads(pid, &tids) == -ENOMEM)
+        return -ENOMEM;
+    vec_each(tid, &tids) {
+        struct thread_status status;
+        bool wanted = target->kind != TARGET_THREADS || id_list_has(&target->ids, *tid);
+        if (!wanted || tasks_find(&pipeline->tasks, *tid) ||
+            procfs_thread_status(*tid, &status) < 0 || status.state == 'Z')
+            continue;
+        struct task *task;
+        TRY(tasks_discover(&pipeline->tasks, pid, *tid, clock_now_ns(), &task));
+    }
+    return 0;
+}
+
+/* Changes are recorded from before /proc is read, so none falls in between. Samples start after it,
+ * since opening many files would overflow their rings. */
+static int attach(struct pipeline *pipeline)
+{
+    sampler_switch(&pipeline->sampler, CHANNEL_TASKS, true);
+    CLEANUP(id_list_deinit) struct id_list pids = {0};
+    TRY(target_processes(pipeline->target, &pids));
+    vec_each(pid, &pids)
+        TRY(discover_process(pipeline, *pid));
+    return sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline);
+}
+
+int recorder_start(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    bool attaches = pipeline->target->kind != TARGET_COMMAND;
+    bool waits = TAKE_LEAVING(pipeline->plan.waits, false);
+    if (attaches)
+        TRY(attach(pipeline));
+    pipeline->origin = clock_now_ns();
+    TRY(fact_set_number(pipeline->profile, FACT_STARTED, NULL, clock_read_ns(CLOCK_REALTIME)));
+    if (attaches)
+        sampler_switch(&pipeline->sampler, CHANNEL_SWITCHES, true);
+    if (waits) {
+        TRY(waits_init(&pipeline->waits, &pipeline->tasks, &pipeline->stacks,
+                       pipeline->plan.wait_stacks, pipeline->origin));
+        pipeline->plan.waits = true;
+        TRY(waits_adopt_tasks(&pipeline->waits));
+    }
+    if (attaches) {
+        sampler_switch(&pipeline->sampler, CHANNEL_WAIT_STACKS, true);
+        sampler_switch(&pipeline->sampler, CHANNEL_SAMPLES, true);
+    }
+    recorder->next_step = pipeline->origin;
+    recorder->next_checkpoint = pipeline->origin + CHECKPOINT_INTERVAL;
+    return 0;
+}
+
+static void append_to_file(struct recorder *recorder)
+{
+    const struct profile *profile = recorder->pipeline.profile;
+    if (recorder->writer && !recorder->write_error)
+        recorder->write_error =
+            MIN(profile_writer_append(recorder->writer, profile, recorder->samples_written), 0);
+    recorder->samples_written = profile->samples.count;
+}
+
+int recorder_write_to(struct recorder *recorder, FILE *out)
+{
+    TRY(profile_writer_create(out, &recorder->writer));
+    append_to_file(recorder);
+    return 0;
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+    return recorder->pipeline.sampler.poll_fd;
+}
+
+uint64_t recorder_next_step(const struct recorder *recorder)
+{
+    uint64_t next = recorder->next_step;
+    if (recorder->pipeline.plan.waits)
+        next = MIN(next, MAX(recorder->pipeline.waits.next_round, 1));
+    return recorder->thinning.is_thin ? MIN(next, recorder->thinning.next_change) : next;
+}
+
+static int note_health(const struct pipeline *pipeline, const uint64_t *lost, uint64_t now)
+{
+    struct profile *profile = pipeline->profile;
+    TRY(fact_set_number(profile, FACT_ELAPSED, NULL, now - pipeline->origin));
+    TRY(fact_set_number(profile, FACT_LOST, NULL, lost[CHANNEL_SAMPLES]));
+    TRY(fact_set_number(profile, FACT_LOST_RECORDS, NULL, lost[CHANNEL_TASKS]));
+    if (pipeline->plan.waits)
+        TRY(fact_set_number(profile, FACT_LOST_SWITCHES, NULL, lost[CHANNEL_SWITCHES]));
+    TRY(fact_set_number(profile, FACT_THROTTLED, NULL, pipeline->throttle_count));
+    return fact_set_number(profile, FACT_THROTTLED_TIME, NULL, pipeline->throttled_ms * NS_PER_MS);
+}
+
+/* Brings the file up to date, after which the samples are needed only as sums. */
+static int checkpoint(struct recorder *recorder, uint64_t drained)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    recorder->next_checkpoint = drained + CHECKPOINT_INTERVAL;
+    if (pipeline->plan.waits) {
+        TRY(waits_checkpoint(&pipeline->waits, drained - PUBLICATION_DELAY));
+        TRY(wait_ledger_settle(&pipeline->waits.ledger));
+    }
+    TRY(note_health(pipeline, pipeline->sampler.lost, drained));
+    append_to_file(recorder);
+    if (recorder->options.keep_times)
+        return 0;
+    TRY(profile_sum_samples(pipeline->profile));
+    recorder->samples_written = pipeline->profile->samples.count;
+    return 0;
+}
+
+int recorder_step(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    uint64_t drained = clock_now_ns();
+    TRY(sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline));
+    uint64_t now = clock_now_ns();
+    if (pipeline->plan.wait_stacks)
+        thinning_update(&recorder->thinning, &pipeline->sampler, pipeline->waits.switches, now);
+    if (pipeline->plan.waits)
+        TRY(waits_look(&pipeline->waits, now));
+    deep_release(&pipeline->deep);
+    /* Waking up costs the target too, so the slow work rides along with any wake-up near its time.
+     */
+    if (now + STEP_INTERVAL / 2 < recorder->next_step)
+        return 0;
+    recorder->next_step = now + STEP_INTERVAL;
+    TRY(namer_exchange(pipeline->namer, 0));
+    return now >= recorder->next_checkpoint ? checkpoint(recorder, drained) : 0;
+}
+
+/* With more events than counters, each is on for part of the time only. */
+static int note_multiplexing(const struct pipeline *pipeline)
+{
+    const struct sampler *sampler = &pipeline->sampler;
+    uint64_t whole = 0, part = 0;
+    vec_each(stream, &sampler->streams) {
+        if (stream->channel != CHANNEL_SAMPLES || stream->attr.type == PERF_TYPE_SOFTWARE ||
+            stream->event->is_tracepoint || pipeline->target->kind != TARGET_COMMAND)
+            continue;
+        whole = whole ? whole : stream_running_time(vec_last(&sampler->streams));
+        part += stream_running_time(stream);
+        if (stream[1].event == stream->event)
+            continue;
+        char message[256];
+        snprintf(message, sizeof(message),
+                 "'%s' had a counter for only %s of the time, and its weights are not scaled up",
+                 stream->name, format_share(part, whole).text);
+        if (TAKE_LEAVING(part, 0) < whole - whole / 20)
+            TRY(profile_add_notice(pipeline->profile, NOTICE_RUN, message,
+                                   "sample fewer hardware events at once"));
+    }
+    return 0;
+}
+
+int recorder_stop(struct recorder *recorder, const struct rusage *usage)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    struct profile *profile = pipeline->profile;
+    uint64_t now = clock_now_ns(), lost[CHANNEL_COUNT];
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        sampler_switch(&pipeline->sampler, channel, false);
+    TRY(sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline));
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        lost[channel] = sampler_final_lost(&pipeline->sampler, channel);
+    TRY(note_health(pipeline, lost, now));
+    TRY(note_multiplexing(pipeline));
+    if (usage && pipeline->target->kind == TARGET_COMMAND) {
+        TRY(fact_set_number(profile, FACT_USER, NULL, timeval_ns(usage->ru_utime)));
+        TRY(fact_set_number(profile, FACT_SYSTEM, NULL, timeval_ns(usage->ru_stime)));
+    }
+    if (recorder->options.deep)
+        TRY(deep_report(&pipeline->deep, profile));
+    deep_deinit(&pipeline->deep);
+    TRY(namer_exchange(pipeline->namer, 0));
+    TRY(tasks_finish(&pipeline->tasks, now));
+    /* Freeing the rings takes a while, which the namer's threads can use. */
+    sampler_deinit(&pipeline->sampler);
+    return 0;
+}
+
+int recorder_await_names(struct recorder *recorder, uint64_t timeout)
+{
+    return namer_exchange(recorder->pipeline.namer, timeout);
+}
+
+int recorder_finish(struct recorder *recorder)
+{
+    struct pipeline *pipeline = &recorder->pipeline;
+    TRY(namer_finish(pipeline->namer));
+    return pipeline->plan.waits ? waits_finish(&pipeline->waits, pipeline->plan.kernel_sampled) : 0;
+}
+
+int recorder_close_file(struct recorder *recorder)
+{
+    append_to_file(recorder);
+    if (recorder->write_error)
+        return error_set(recorder->write_error, "%s", strerror(-recorder->write_error));
+    return profile_writer_finish(recorder->writer);
+}
+
+struct profile *recorder_profile(const struct recorder *recorder)
+{
+    return recorder->pipeline.profile;
+}

@@ -1,0 +1,69 @@
+/* The pipeline: rings -> tasks and mappings -> walks -> a profile, named as the run goes.
+ *
+ *     recorder_create    opens the events, stopped
+ *     recorder_start
+ *     recorder_step      whenever recorder_fd is readable or recorder_next_step has come
+ *     recorder_stop
+ *     recorder_finish    after which the profile is complete
+ *
+ * All calls come from one thread, which must live until recorder_destroy. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "model/profile.h"
+#include "pmu/event.h"
+#include "session/target.h"
+#include "unwind/symbols/symbolizer.h"
+#include "unwind/walk.h"
+
+enum {
+    DEFAULT_FREQUENCY = 999,
+    MAX_STACK_COPY = 65528
+};
+
+struct call_graph {
+    const char *name;
+    walk_function *walk; /* NULL takes the leaf alone */
+    size_t copy_bytes;   /* of the stack; 0 for as many as the kernel and the ring allow */
+};
+
+struct recorder_options {
+    const struct event_list *events; /* NULL or empty: cycles, or else cpu-clock */
+    uint64_t frequency, period;      /* one of them, or neither for the default */
+    struct call_graph call_graph;
+    bool no_kernel, no_waits, deep;
+    bool block_io;
+    bool keep_times; /* keep every sample in memory, not just their sums */
+    struct symbolizer_options symbols;
+};
+
+struct recorder;
+
+/* Borrows what `options` points to, and the target. */
+int recorder_create(const struct recorder_options *options, const struct target *target,
+                    struct recorder **recorder);
+void recorder_destroy(struct recorder *recorder);
+DEFINE_CLEANUP(recorder)
+
+/* A launched command starts being sampled at its exec. */
+int recorder_start(struct recorder *recorder);
+/* From now on the profile is also written to `out` (borrowed) as a .ptk file. A failure to write
+ * does not end the recording; recorder_close_file reports it. */
+int recorder_write_to(struct recorder *recorder, FILE *out);
+
+int recorder_fd(const struct recorder *recorder);
+uint64_t recorder_next_step(const struct recorder *recorder);
+int recorder_step(struct recorder *recorder);
+
+/* `usage` is that of the launched command if it has ended, or NULL. */
+int recorder_stop(struct recorder *recorder, const struct rusage *usage);
+/* Waits up to `timeout` ns for names, and returns how many addresses are still to do. */
+int recorder_await_names(struct recorder *recorder, uint64_t timeout);
+/* Addresses that are still to do stay unnamed. */
+int recorder_finish(struct recorder *recorder);
+/* Writes what remains, and the end mark. */
+int recorder_close_file(struct recorder *recorder);
+
+/* The recorder owns it. The caller may add facts and notices. */
+struct profile *recorder_profile(const struct recorder *recorder);

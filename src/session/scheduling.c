@@ -1,0 +1,29 @@
+#include "session/scheduling.h"
+
+#include <sched.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The kernel's struct sched_attr, whose header clashes with the C library's. */
+struct schedule {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+};
+
+void scheduling_wake_promptly(void)
+{
+    /* A shorter slice means an earlier deadline. One round of work should fit in it. */
+    enum {
+        SLICE_NS = 300000
+    };
+    struct schedule schedule = {0};
+    if (syscall(SYS_sched_getattr, 0, &schedule, sizeof(schedule), 0) < 0 ||
+        schedule.policy != SCHED_OTHER)
+        return;
+    schedule.runtime = SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &schedule, 0);
+}

@@ -1,0 +1,45 @@
+/* Turns samples and walks into the profile's stacks, and has each new frame named. */
+#pragma once
+
+#include "session/namer.h"
+#include "session/tasks.h"
+#include "unwind/walk.h"
+
+/* The frame under which time goes that has no stack. */
+#define NO_STACK "[no stack]"
+
+struct call_path {
+    uint32_t stack;
+    enum stack_end end;
+};
+
+/* One step of the path that was added last, outermost first. */
+struct recent_step {
+    uint64_t address;
+    uint32_t module, stack;
+};
+
+struct stacks {
+    struct profile *profile;
+    const struct images *images;
+    struct namer *namer;
+    walk_function *walker; /* NULL for leaves alone */
+    size_t max_chain;      /* frames that the kernel walks at most */
+    bool no_kernel;
+
+    struct walk walk;
+    VEC(struct recent_step) recent;
+};
+
+void stacks_deinit(struct stacks *stacks);
+
+/* The user part of a sample; `process` may be NULL once it has ended. */
+int stacks_add_user(struct stacks *stacks, struct process *process,
+                    const struct record_sample *sample, uint64_t time, struct call_path *path);
+/* Returns `stack` continued by the sample's kernel frames, even under no_kernel. */
+int stacks_add_kernel(struct stacks *stacks, uint32_t stack, const struct record_sample *sample);
+/* Adds what `stacks->walk` holds. */
+int stacks_add_walk(struct stacks *stacks, struct process *process, uint64_t time,
+                    struct call_path *path);
+/* Returns `stack` continued by a frame that stands for no code. */
+int stacks_add_marker(struct stacks *stacks, uint32_t stack, const char *name);
