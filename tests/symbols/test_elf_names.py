@@ -20,34 +20,32 @@ def libc():
     return path
 
 
-def addr2line(path, addresses):
+def judge(program, path, addresses):
     """For each address, [(file's base name, line)] from the real function inwards."""
-    text = tool("eu-addr2line", "-a", "-i", "-e", path, *(f"{a:#x}" for a in addresses))
+    need(program)
+    text = tool(program, "-a", "-i", "-e", path, *(f"{a:#x}" for a in addresses))
     answers = []
     for line in text.splitlines():
         if line.startswith("0x"):
             answers.append([])
         else:
-            file, number = line.split(":")[:2]
-            answers[-1].insert(0, (os.path.basename(file), int(number)))
+            file, number = re.match(r"([^:]*):(\d+)", line).groups()
+            answers[-1].insert(0, (os.path.basename(file) if int(number) else "", int(number)))
     return answers
 
 
-def assert_lines_agree(me, path, addresses):
-    need("eu-addr2line")
-    ours = chains(me, path, addresses)
-    compared = inlined = 0
-    for address, chain, theirs in zip(addresses, ours, addr2line(path, addresses), strict=True):
-        if theirs[-1][1] == 0:
-            continue
-        places = [(os.path.basename(file), line) for _, file, line in chain]
-        # elfutils also shows where GCC joined the two parts of a function that it had split.
+def assert_lines_agree(me, program, path, addresses):
+    answers = zip(chains(me, path, addresses), judge(program, path, addresses), strict=True)
+    same = inlined = 0
+    for address, (chain, theirs) in zip(addresses, answers):
+        ours = [(os.path.basename(file) if line else "", line) for _, file, line in chain]
+        # The judges also show where GCC joined the two parts of a function that it had split.
         remaining = iter(theirs)
-        assert all(place in remaining for place in places), f"{address:#x}"
-        assert places[-1] == theirs[-1], f"{address:#x}"
-        compared += places == theirs
-        inlined += len(places) > 1
-    assert compared >= 0.9 * len(addresses) and inlined >= 0.1 * len(addresses)
+        assert all(place in remaining for place in ours), f"{address:#x}"
+        assert ours[-1] == theirs[-1], f"{address:#x}"
+        same += ours == theirs
+        inlined += len(ours) > 1
+    assert same >= 0.9 * len(addresses) and inlined >= 0.1 * len(addresses)
 
 
 def some_addresses(functions, count):
@@ -57,18 +55,20 @@ def some_addresses(functions, count):
 
 @pytest.mark.parametrize(
     "compiler, flags",
-    [("g++", []), ("g++", ["-gdwarf-4"]), ("clang++", ["-gdwarf-aranges"])],
+    [("g++", []), ("g++", ["-gdwarf-4"]), ("clang++", [])],
 )
-def test_inlined_lines_agree_with_elfutils(me, compiler, flags):
+def test_inlined_lines_agree_with_llvm(me, compiler, flags):
+    """elfutils 0.188 cannot judge C++: it misses calls inside namespaces and mixes up repeats."""
     binary = build("symbols/shapes.cc", *flags, compiler=compiler)
     functions = [span for name, span in symbols(binary).items() if name.startswith("_Z")]
-    assert_lines_agree(me, binary, some_addresses(functions, 300))
+    assert_lines_agree(me, "llvm-addr2line", binary, some_addresses(functions, 300))
 
 
 def test_libc_lines_agree_with_elfutils(me):
     table = symbols(by_build_id("/usr/lib/debug", libc()))
     wanted = ["malloc", "_int_malloc", "_int_free", "__vfprintf_internal", "getenv", "regcomp"]
-    assert_lines_agree(me, libc(), some_addresses([table[n] for n in wanted if n in table], 200))
+    addresses = some_addresses([table[name] for name in wanted if name in table], 200)
+    assert_lines_agree(me, "eu-addr2line", libc(), addresses)
 
 
 @pytest.mark.parametrize("kind", ["elf", "symbols"])
@@ -231,3 +231,17 @@ def test_damaged_files_end_well(me):
         (me.dir / "damaged").write_bytes(image)
         result = ask(me, "elf", me.dir / "damaged", addresses, status=None)
         assert result.returncode == 0 or "is not an ELF file" in result.stderr, result.stderr
+
+
+def test_large_compressed_dwarf_is_not_held_in_memory(me):
+    original = build("symbols/chain.c")
+    strings = me.dir / "strings"
+    tool("objcopy", f"--dump-section=.debug_str={strings}", original, me.dir / "unused")
+    os.truncate(strings, 48 << 20)
+    tool("objcopy", f"--update-section=.debug_str={strings}", original, me.dir / "padded")
+    tool("objcopy", "--compress-debug-sections=zlib", me.dir / "padded", me.dir / "chain")
+    outer = symbols(original)["outer"]
+    with Conversation(me, "elf", "chain") as namer:
+        assert ["outer", "middle", "inner"] in [namer.functions(address) for address in outer]
+        status = Path(f"/proc/{namer.process.pid}/status").read_text()
+        assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 40 << 10

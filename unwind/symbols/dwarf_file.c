@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+#include "unwind/symbols/dwarf_spill.h"
 #include "unwind/symbols/elf_file.h"
 
 enum {
@@ -34,9 +35,17 @@ static void hide_needless_sections(Elf *elf)
     }
 }
 
-static void map_file(struct dwarf_file *file, int fd)
+static void unmap_file(struct dwarf_file *file)
 {
-    *file = (struct dwarf_file){.fd = fd};
+    elf_end(TAKE(file->elf));
+    if (file->owns_fd)
+        cleanup_close(&file->fd);
+}
+
+static void map_file(struct dwarf_file *file, int fd, bool owns_fd)
+{
+    file->fd = fd;
+    file->owns_fd = owns_fd;
     if (fstat(fd, &file->opened) == 0)
         file->elf = elf_file_open(fd, ELF_C_READ_MMAP);
 }
@@ -44,18 +53,24 @@ static void map_file(struct dwarf_file *file, int fd)
 static void begin_dwarf(struct dwarf_file *file)
 {
     hide_needless_sections(file->elf);
+    int inflated = dwarf_spill(file->elf, file->fd);
+    if (inflated >= 0) {
+        unmap_file(file);
+        map_file(file, inflated, true);
+    }
     file->dwarf = dwarf_file_begin(file);
 }
 
 int dwarf_file_init(struct dwarf_file *file, int fd, int root, const struct debug_search *search)
 {
-    map_file(file, fd);
+    *file = (struct dwarf_file){0};
+    map_file(file, fd, false);
     AUTO_CLOSE int shared_fd = debug_file_open_shared(file->elf, fd, root, search);
     if (shared_fd >= 0) {
-        file->shared = malloc(sizeof(*file->shared));
+        file->shared = calloc(1, sizeof(*file->shared));
         if (!file->shared)
             return error_no_memory();
-        map_file(file->shared, TAKE_FD(shared_fd));
+        map_file(file->shared, TAKE_FD(shared_fd), true);
         begin_dwarf(file->shared);
     }
     begin_dwarf(file);
@@ -65,12 +80,10 @@ int dwarf_file_init(struct dwarf_file *file, int fd, int root, const struct debu
 void dwarf_file_deinit(struct dwarf_file *file)
 {
     dwarf_end(TAKE(file->dwarf));
-    elf_end(TAKE(file->elf));
-    if (file->shared) {
+    unmap_file(file);
+    if (file->shared)
         dwarf_file_deinit(file->shared);
-        close(file->shared->fd);
-        free(TAKE(file->shared));
-    }
+    free(TAKE(file->shared));
 }
 
 Dwarf *dwarf_file_begin(const struct dwarf_file *file)
@@ -95,6 +108,8 @@ void dwarf_file_trim(const struct dwarf_file *file)
     char *image = file->opened.st_size > TRIM_ABOVE ? elf_rawfile(file->elf, &size) : NULL;
     if (image)
         madvise(image, size, MADV_DONTNEED);
+    if (file->shared)
+        dwarf_file_trim(file->shared);
 }
 
 static bool is_absent_or_regular(const char *folder, const char *subfolder, const char *name)

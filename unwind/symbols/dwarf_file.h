@@ -9,6 +9,7 @@
 
 struct dwarf_file {
     int fd;
+    bool owns_fd;
     struct stat opened;
     Elf *elf;
     Dwarf *dwarf;              /* NULL if it cannot be read */
