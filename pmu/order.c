@@ -18,15 +18,16 @@ static void release(const struct ring_cursor *cursor)
     __atomic_store_n(&cursor->ring->control->data_tail, cursor->tail, __ATOMIC_RELEASE);
 }
 
-/* A sample starts with header, identifier, thread and time. Any other record ends with thread, time
- * and identifier. */
+/* A sample starts with header, identifier, ip, thread and time. Any other record ends with thread,
+ * time and identifier. */
 static int read_time(struct ring_cursor *cursor)
 {
     const struct perf_event_header *header = ring_at(cursor->ring, cursor->tail);
-    if (header->size < 32 || header->size % 8 || header->size > cursor->head - cursor->tail ||
-        header->size > cursor->ring->size)
+    bool is_sample = header->type == PERF_RECORD_SAMPLE;
+    if (header->size < (is_sample ? 40 : 32) || header->size % 8 ||
+        header->size > cursor->head - cursor->tail || header->size > cursor->ring->size)
         return error_set(EPROTO, "the kernel's buffer holds a record of %u bytes", header->size);
-    size_t offset = header->type == PERF_RECORD_SAMPLE ? 24 : header->size - 16U;
+    size_t offset = is_sample ? 32 : header->size - 16U;
     cursor->time = *(const uint64_t *)ring_at(cursor->ring, cursor->tail + offset);
     return 0;
 }

@@ -55,8 +55,7 @@ int record_read_sample(const struct perf_event_header *record, const struct perf
     *sample = (struct record_sample){.in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
                                                   PERF_RECORD_MISC_USER};
     reader_take(&body, sizeof(uint64_t)); /* the identifier */
-    if (fields & PERF_SAMPLE_IP)
-        sample->ip = reader_u64(&body);
+    sample->ip = reader_u64(&body);
     reader_take(&body, 2 * sizeof(uint64_t)); /* the thread and the time */
     sample->period = fields & PERF_SAMPLE_PERIOD ? reader_u64(&body) : attr->sample_period;
     if (fields & PERF_SAMPLE_CALLCHAIN)

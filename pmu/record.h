@@ -53,17 +53,17 @@ struct record_name {
     bool is_exec;
 };
 
-/* The record must be at least 32 bytes long, which pmu/order.h sees to. */
+/* The record must be long enough to hold these, which pmu/order.h sees to. */
 static inline struct record_origin record_origin(const struct perf_event_header *record)
 {
     const uint64_t *words = (const uint64_t *)record;
     if (record->type == PERF_RECORD_SAMPLE)
-        return (struct record_origin){words[1], words[3], (uint32_t)words[2], words[2] >> 32};
+        return (struct record_origin){words[1], words[4], (uint32_t)words[3], words[3] >> 32};
     const uint64_t *end = words + record->size / sizeof(*words);
     return (struct record_origin){end[-1], end[-2], (uint32_t)end[-3], end[-3] >> 32};
 }
 
-/* `attr` may ask for IP, PERIOD, CALLCHAIN, RAW, REGS_USER and STACK_USER. */
+/* `attr` may also ask for PERIOD, CALLCHAIN, RAW, REGS_USER and STACK_USER. */
 int record_read_sample(const struct perf_event_header *record, const struct perf_event_attr *attr,
                        struct record_sample *sample);
 int record_read_mapping(const struct perf_event_header *record, struct record_mapping *mapping);

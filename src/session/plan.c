@@ -57,7 +57,6 @@ static void ask_for_stacks(const struct planner *planner, bool kernel_frames,
 {
     const struct call_graph *graph = &planner->options->call_graph;
     bool by_frame_pointers = graph->walk == walk_frame_pointers;
-    attr->sample_type |= PERF_SAMPLE_IP;
     attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
     if (!graph->walk)
         return;
