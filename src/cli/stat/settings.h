@@ -1,0 +1,30 @@
+/* The options of ptk stat. */
+#pragma once
+
+#include "cli/target_options.h"
+#include "export/stat/formats.h"
+#include "pmu/event.h"
+
+struct repeat_settings {
+    uint64_t runs; /* 0 unless given */
+    uint64_t warmup;
+    const char *pin, *versus;
+};
+
+struct stat_output_settings {
+    struct text_list paths;
+    const struct stat_format *format; /* NULL unless given */
+    const char *separator;
+    bool quiet;
+};
+
+struct stat_settings {
+    struct target_settings target;
+    struct event_list events;
+    uint64_t interval; /* ns, or 0 */
+    bool simulate;
+    struct repeat_settings repeat;
+    const char *input, *baseline, *name;
+    struct text_list conditions;
+    struct stat_output_settings output;
+};

@@ -1,0 +1,152 @@
+/* Judges the conditions. One fails or passes only if it does so over the whole interval of the
+ * estimate; anything less is left unjudged, with the cause. */
+#include <string.h>
+
+#include "model/stat/amounts.h"
+#include "model/stat/report.h"
+
+/* Times always vary, so comparing them takes enough runs to show by how much: three on each side
+ * reach this. Counts may be exact, and are judged on whatever runs there are. */
+#define MIN_CONFIDENCE_FOR_TIMES 0.899
+
+static bool is_named(const struct stat_row *row, const char *name, bool by_canonical)
+{
+    if (row->region) {
+        size_t length = strlen(row->region);
+        if (strncmp(name, row->region, length) != 0 || name[length] != '/')
+            return false;
+        name += length + 1;
+    }
+    return by_canonical ? strcasecmp(name, row->measure->canonical) == 0
+                        : strcmp(name, row->measure->name) == 0;
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return strcmp(a ?: "", b ?: "") != 0;
+}
+
+/* Finds the row that the condition names, as typed or else by its canonical name. Returns false if
+ * the name fits rows that count different things. */
+static bool find_row(const struct stat_report *report, const struct stat_condition *condition,
+                     const struct stat_row **found)
+{
+    const char *names[] = {condition->name, condition->name, condition->alias};
+    *found = NULL;
+    for (size_t i = 0; i < COUNT_OF(names) && names[i] && !*found; i++) {
+        vec_each(row, &report->rows) {
+            if (!is_named(row, names[i], i > 0))
+                continue;
+            if (!*found)
+                *found = row;
+            else if (differ(row->region, (*found)->region) ||
+                     differ(row->measure->scope, (*found)->measure->scope) ||
+                     differ(row->measure->filter, (*found)->measure->filter))
+                return false;
+        }
+    }
+    return true;
+}
+
+static const char *exactness(const struct measure *measure)
+{
+    if (measure->status == MEASURE_SIMULATED)
+        return " (simulated)";
+    return measure->status == MEASURE_SCALED ? " (scaled)" : "";
+}
+
+/* " (95% interval A to B)", or nothing if there is no interval. NULL when memory runs out. */
+static const char *describe_interval(struct arena *arena, const struct estimate *estimate,
+                                     struct short_text low, struct short_text high)
+{
+    if (estimate->low == estimate->high)
+        return "";
+    return arena_printf(arena, " (%.0f%% interval %s to %s)", estimate->confidence * 100, low.text,
+                        high.text);
+}
+
+static void judge_estimate(const struct estimate *estimate, struct stat_verdict *verdict)
+{
+    verdict->outcome = stat_condition_test(verdict->condition, estimate->low, estimate->high);
+    verdict->needs_runs = verdict->outcome == OUTCOME_UNJUDGED;
+    if (verdict->needs_runs)
+        verdict->remedy = "use more runs (-r), a quieter machine, --pin, or --simulate";
+}
+
+static void judge_absolute(struct stat_report *report, const struct stat_row *row,
+                           struct stat_verdict *verdict)
+{
+    const struct estimate *median = &row->spread.median;
+    const char *unit = row->measure->unit;
+    judge_estimate(median, verdict);
+    const char *interval =
+        describe_interval(&report->arena, median, format_amount(median->low, unit),
+                          format_amount(median->high, unit));
+    if (interval)
+        verdict->explanation = arena_printf(
+            &report->arena, "%s%s is %s%s%s", verdict->needs_runs ? "too noisy: " : "", row->label,
+            format_amount(median->value, unit).text, exactness(row->measure), interval);
+}
+
+static void judge_relative(struct stat_report *report, const struct stat_row *row,
+                           struct stat_verdict *verdict)
+{
+    const struct estimate *ratio = &row->ratio;
+    const char *unit = row->measure->unit, *doubt = "too noisy: ";
+    if (measure_is_time(row->measure) && ratio->confidence < MIN_CONFIDENCE_FOR_TIMES) {
+        doubt = "too few runs to tell a change from noise: ";
+        verdict->needs_runs = true;
+        verdict->remedy = "times need at least 3 runs (-r) on each side, and 10 or more are better";
+    } else {
+        judge_estimate(ratio, verdict);
+    }
+    const char *interval = describe_interval(&report->arena, ratio, format_change(ratio->low),
+                                             format_change(ratio->high));
+    if (interval)
+        verdict->explanation =
+            arena_printf(&report->arena, "%s%s is %s%s against %s for %s: %s%s",
+                         verdict->needs_runs ? doubt : "", row->label,
+                         format_amount(row->spread.median.value, unit).text,
+                         exactness(row->measure), format_amount(row->other_median, unit).text,
+                         stat_reference_name(report), format_change(ratio->value).text, interval);
+}
+
+/* Leaves the explanation NULL when memory runs out. */
+static void judge(struct stat_report *report, struct stat_verdict *verdict)
+{
+    const struct stat_question *question = &report->question;
+    const struct stat_condition *condition = verdict->condition;
+    const struct stat_row *row;
+    if (question->result->failed) {
+        verdict->explanation = "the run failed";
+    } else if (!find_row(report, condition, &row)) {
+        verdict->explanation = "the name fits several events, with different scopes or filters";
+    } else if (!row) {
+        verdict->explanation =
+            arena_printf(&report->arena, "the result has nothing named '%s'", condition->name);
+    } else if (!measure_has_value(row->measure)) {
+        verdict->explanation = row->measure->reason ?: "it was not measured";
+        verdict->remedy = row->measure->remedy;
+    } else if (!condition->is_relative) {
+        judge_absolute(report, row, verdict);
+    } else if (row->other) {
+        judge_relative(report, row, verdict);
+    } else {
+        verdict->explanation = row->obstacle ?: "there is nothing to compare with";
+        verdict->remedy = "record the baseline again, with the same options and as the same user";
+    }
+}
+
+int stat_report_judge(struct stat_report *report)
+{
+    for (size_t i = 0; i < report->question.condition_count; i++) {
+        struct stat_verdict verdict = {.condition = &report->question.conditions[i],
+                                       .outcome = OUTCOME_UNJUDGED};
+        judge(report, &verdict);
+        if (!verdict.explanation)
+            return -ENOMEM;
+        TRY(vec_push(&report->verdicts, verdict));
+        report->outcome = MAX(report->outcome, verdict.outcome);
+    }
+    return 0;
+}

@@ -1,0 +1,302 @@
+#include "session/stat/counting.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "session/stat/selection.h"
+
+enum {
+    ATTACH_ATTEMPTS = 4
+};
+
+static const struct perf_event_attr *attributes_of(const struct event_spec *event)
+{
+    return &event->encodings.items->attr;
+}
+
+static const char *scope_of(const struct counter *counter)
+{
+    const struct perf_event_attr *attr = attributes_of(counter->event);
+    bool has_user = !attr->exclude_user, has_kernel = !attr->exclude_kernel && !counter->user_only;
+    /* When the clocks count, rather than sample, they ignore what is excluded. */
+    if (counter->event->is_clock || (has_user && has_kernel))
+        return SCOPE_ALL;
+    return has_user ? SCOPE_USER : has_kernel ? "kernel" : "hypervisor";
+}
+
+static void pair_ratio(struct counter_set *set, const struct metric_definition *ratio)
+{
+    vec_each(top, &set->counters) {
+        if (strcmp(top->event->canonical, ratio->numerator) != 0)
+            continue;
+        vec_each(bottom, &set->counters) {
+            if (strcmp(bottom->event->canonical, ratio->denominator) != 0 ||
+                strcmp(scope_of(top), scope_of(bottom)) != 0)
+                continue;
+            counter_set_pair(set, (size_t)(top - set->counters.items),
+                             (size_t)(bottom - set->counters.items));
+            return;
+        }
+    }
+}
+
+static bool is_forbidden(const struct counter *counter)
+{
+    return counter->refusal == -EACCES || counter->refusal == -EPERM;
+}
+
+/* A command still has its times; for another target, a run with no counters is pointless. */
+static int check_permission(const struct counting *counting)
+{
+    const struct counter *forbidden = NULL;
+    vec_each(counter, &counting->set.counters) {
+        if (!counter->refusal)
+            return 0;
+        if (!forbidden && is_forbidden(counter))
+            forbidden = counter;
+    }
+    return forbidden && counting->target->kind != TARGET_COMMAND ? counter_explain(forbidden) : 0;
+}
+
+int counting_init(struct counting *counting, const struct event_list *events,
+                  const struct target *target)
+{
+    *counting = (struct counting){.target = target};
+    TRY(counter_set_init(&counting->set, events));
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric_definitions[metric].numerator)
+            pair_ratio(&counting->set, &metric_definitions[metric]);
+    CLEANUP(site_list_deinit) struct site_list sites = {0};
+    TRY(target_sites(target, false, &sites));
+    TRY(counter_set_plan(&counting->set, sites.items, sites.count));
+    return check_permission(counting);
+}
+
+void counting_deinit(struct counting *counting)
+{
+    counter_set_deinit(&counting->set);
+}
+
+/* The event as the kernel's accounting of a finished command has it, or NAN. */
+static double usage_value(const struct event_spec *event, const struct rusage *usage)
+{
+    if (attributes_of(event)->type != PERF_TYPE_SOFTWARE || event->scope_given)
+        return NAN;
+    switch (attributes_of(event)->config) {
+    case PERF_COUNT_SW_CONTEXT_SWITCHES:
+        return (double)(usage->ru_nvcsw + usage->ru_nivcsw);
+    case PERF_COUNT_SW_PAGE_FAULTS:
+        return (double)(usage->ru_minflt + usage->ru_majflt);
+    case PERF_COUNT_SW_PAGE_FAULTS_MIN:
+        return (double)usage->ru_minflt;
+    case PERF_COUNT_SW_PAGE_FAULTS_MAJ:
+        return (double)usage->ru_majflt;
+    case PERF_COUNT_SW_TASK_CLOCK:
+    case PERF_COUNT_SW_CPU_CLOCK:
+        return (double)(timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime));
+    default:
+        return NAN;
+    }
+}
+
+static bool uses_rusage(const struct counting *counting, const struct counter *counter)
+{
+    return counter->refusal && counting->target->kind == TARGET_COMMAND &&
+           !isnan(usage_value(counter->event, &(struct rusage){0}));
+}
+
+static int describe_refusal(const struct counting *counting, const struct counter *counter,
+                            struct arena *arena, struct measure *measure)
+{
+    counter_explain(counter);
+    /* The cause alone, so that events with the same one can share a note. */
+    const char *cause = strstr(error_message(), "': ");
+    cause = cause ? cause + strlen("': ") : error_message();
+    if (uses_rusage(counting, counter)) {
+        measure->source = SOURCE_RUSAGE;
+        measure->scope = SCOPE_ALL;
+        measure->reason = arena_printf(
+            arena, "taken from rusage, without children that nobody waited for, since %s", cause);
+        return measure->reason ? 0 : -ENOMEM;
+    }
+    measure->status = is_forbidden(counter) ? MEASURE_NOT_COUNTED : MEASURE_UNSUPPORTED;
+    measure->reason = arena_printf(arena, "%s", cause);
+    if (!measure->reason || !error_remedy_text()[0])
+        return measure->reason ? 0 : -ENOMEM;
+    measure->remedy = arena_printf(arena, "%s", error_remedy_text());
+    return measure->remedy ? 0 : -ENOMEM;
+}
+
+static void describe_limits(const struct counter *counter, struct measure *measure)
+{
+    measure->source = SOURCE_COUNTER;
+    measure->scope = scope_of(counter);
+    if (counter->is_partial)
+        measure->reason = "counted on some CPUs only, and never scaled";
+    else if (counter->user_only && !counter->event->is_clock)
+        measure->reason = "counted in user space only, since this user may not count in the kernel";
+    else if (counter->event->is_clock && counter->event->scope_given)
+        measure->reason = "a clock counts user and kernel time alike; see user_s and system_s";
+}
+
+int counting_describe(const struct counting *counting, struct stat_result *result)
+{
+    vec_each(counter, &counting->set.counters) {
+        TRY(stat_result_add_event(result, counter->event));
+        struct measure *measure = vec_last(&result->whole.events);
+        if (counter->refusal)
+            TRY(describe_refusal(counting, counter, &result->arena, measure));
+        else
+            describe_limits(counter, measure);
+    }
+    for (int metric = METRIC_USER; metric <= METRIC_MAX_RSS; metric++)
+        if (counting->target->kind != TARGET_COMMAND)
+            result->whole.metrics[metric].reason = "it is known only when the target is a command";
+    return 0;
+}
+
+/* Both lists are in the order of /proc, so the later one is a subsequence unless a thread is new.
+ */
+static bool has_new_site(const struct site_list *before, const struct site_list *after)
+{
+    size_t next = 0;
+    vec_each(site, after) {
+        while (next < before->count && before->items[next].pid != site->pid)
+            next++;
+        if (next++ >= before->count)
+            return true;
+    }
+    return false;
+}
+
+/* A thread that was born meanwhile may or may not have inherited the counters, so opening them on
+ * it could count it twice. Starting over is exact. */
+static int attach(struct counting *counting)
+{
+    const struct target *target = counting->target;
+    CLEANUP(site_list_deinit) struct site_list sites = {0};
+    CLEANUP(site_list_deinit) struct site_list later = {0};
+    for (int attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
+        TRY(target_sites(target, false, &sites));
+        TRY(counter_set_open(&counting->set,
+                             &(struct counter_target){.sites = sites.items,
+                                                      .site_count = sites.count,
+                                                      .inherit = target_follows_children(target),
+                                                      .on_exec = target->kind == TARGET_COMMAND}));
+        if (target->kind != TARGET_PROCESSES)
+            return 0;
+        TRY(target_sites(target, false, &later));
+        if (!has_new_site(&sites, &later))
+            return 0;
+    }
+    counting->may_miss_threads = true;
+    return 0;
+}
+
+int counting_start(struct counting *counting)
+{
+    TRY(attach(counting));
+    if (counting->target->kind != TARGET_COMMAND)
+        counter_set_enable(&counting->set);
+    return 0;
+}
+
+void counting_stop(struct counting *counting)
+{
+    counter_set_disable(&counting->set);
+}
+
+/* Without the kernel's scope only the tracepoints of system calls and user probes ever fire, and a
+ * user probe cannot be told by its name: any other zero proves nothing. */
+static bool is_blind_tracepoint(const struct counter *counter, const struct count *count)
+{
+    const struct event_spec *event = counter->event;
+    return event->is_tracepoint && count->value == 0 &&
+           strcmp(scope_of(counter), SCOPE_USER) == 0 &&
+           strncmp(event->canonical, "syscalls:", strlen("syscalls:")) != 0;
+}
+
+static int add_missing(struct measure *measure, const char *reason, const char *remedy)
+{
+    measure->reason = reason;
+    measure->remedy = remedy;
+    return measure_add_run(measure, NAN, MEASURE_NOT_COUNTED, NAN);
+}
+
+static int add_count(const struct counter *counter, const struct count *count,
+                     struct measure *measure)
+{
+    if (counter->slots.count == 0)
+        return add_missing(measure, "the target ended before counting began", NULL);
+    if (count->quality == COUNT_MISSING && counter->is_partial)
+        return add_missing(measure, "a run never had a counter on the CPUs that count it", NULL);
+    if (count->quality == COUNT_MISSING)
+        return add_missing(measure, "a run ended before its turn on a counter came",
+                           "count fewer events at once, or run for longer");
+    if (is_blind_tracepoint(counter, count))
+        return add_missing(measure,
+                           "it read 0 in user space, where the kernel's tracepoints never fire",
+                           "count it with the kernel's scope, which may take root");
+    if (counter->was_split && !measure->reason)
+        measure->reason = "the group does not fit the PMU, and was split";
+    return measure_add_run(measure, (double)count->value * counter->event->scale,
+                           count->quality == COUNT_SCALED ? MEASURE_SCALED : MEASURE_COUNTED,
+                           count->coverage);
+}
+
+static int add_metric(struct tally *tally, enum metric metric, double value)
+{
+    return measure_add_run(&tally->metrics[metric], value,
+                           isnan(value) ? MEASURE_NOT_COUNTED : MEASURE_COUNTED, NAN);
+}
+
+static int add_usage(struct tally *tally, const struct rusage *usage)
+{
+    TRY(add_metric(tally, METRIC_USER, usage ? (double)timeval_ns(usage->ru_utime) / 1e9 : NAN));
+    TRY(add_metric(tally, METRIC_SYSTEM, usage ? (double)timeval_ns(usage->ru_stime) / 1e9 : NAN));
+    return add_metric(tally, METRIC_MAX_RSS, usage ? (double)usage->ru_maxrss * 1024 : NAN);
+}
+
+int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struct rusage *usage,
+                     struct stat_result *result)
+{
+    for (size_t i = 0; i < counting->set.counters.count; i++) {
+        struct counter *counter = &counting->set.counters.items[i];
+        struct measure *measure = &result->whole.events.items[i];
+        struct count count;
+        TRY(counter_read(counter, &count));
+        if (!counter->refusal)
+            TRY(add_count(counter, &count, measure));
+        else if (uses_rusage(counting, counter) && usage)
+            TRY(measure_add_run(measure, usage_value(counter->event, usage), MEASURE_COUNTED, 1));
+        else if (uses_rusage(counting, counter))
+            TRY(add_missing(measure, "it comes from rusage, and the command has not ended", NULL));
+    }
+    TRY(add_metric(&result->whole, METRIC_ELAPSED, (double)elapsed_ns / 1e9));
+    return add_usage(&result->whole, usage);
+}
+
+int counting_take_interval(struct counting *counting, uint64_t elapsed_ns,
+                           const struct stat_result *result, struct arena *arena,
+                           struct tally *tally)
+{
+    for (size_t i = 0; i < counting->set.counters.count; i++) {
+        struct counter *counter = &counting->set.counters.items[i];
+        /* The totals tell, once, why an event cannot be counted. */
+        if (counter->refusal)
+            continue;
+        const struct measure *whole = &result->whole.events.items[i];
+        TRY(vec_push(&tally->events, (struct measure){.name = whole->name,
+                                                      .canonical = whole->canonical,
+                                                      .unit = whole->unit,
+                                                      .scope = whole->scope,
+                                                      .source = whole->source,
+                                                      .filter = whole->filter,
+                                                      .coverage = NAN}));
+        struct count count;
+        TRY(counter_read_lap(counter, &count));
+        TRY(add_count(counter, &count, vec_last(&tally->events)));
+    }
+    TRY(add_metric(tally, METRIC_ELAPSED, (double)elapsed_ns / 1e9));
+    return tally_derive(tally, arena);
+}

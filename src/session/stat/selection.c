@@ -1,0 +1,85 @@
+#include "session/stat/selection.h"
+
+#include <string.h>
+
+int stat_select_defaults(struct event_list *events, enum target_kind kind, bool is_simulated)
+{
+    if (!is_simulated) {
+        bool by_cpu = kind == TARGET_CPUS || kind == TARGET_CGROUP;
+        TRY(event_list_parse(events, by_cpu ? "cpu-clock" : "task-clock"));
+        TRY(event_list_parse(events, "context-switches,cpu-migrations,page-faults"));
+    }
+    return event_list_parse(events, "cycles,instructions,branches,branch-misses,"
+                                    "cache-references,cache-misses");
+}
+
+static const struct event_spec *find_event(const struct event_list *events, const char *name)
+{
+    vec_each(event, events)
+        if (strcmp(event->name, name) == 0 || strcasecmp(event->canonical, name) == 0)
+            return event;
+    return NULL;
+}
+
+int stat_condition_resolve(struct stat_condition *condition, struct arena *arena)
+{
+    CLEANUP(event_list_deinit) struct event_list parsed = {0};
+    TRY(event_list_parse(&parsed, condition->name));
+    if (parsed.count != 1)
+        return error_set(EINVAL, "'%s' stands for %zu events, and a condition takes one",
+                         condition->name, parsed.count);
+    const struct event_spec *event = parsed.items;
+    /* A canonical name has no scope, so it would let 'cycles:u' pass for 'cycles:k'. */
+    if (event->scope_given)
+        return 0;
+    condition->alias = arena_strndup(arena, event->canonical, strlen(event->canonical));
+    return condition->alias ? 0 : -ENOMEM;
+}
+
+/* One event of a ratio, with the modifiers of the other if that is there already. */
+static int select_term(struct event_list *events, const char *name, const char *other_name)
+{
+    if (find_event(events, name))
+        return 0;
+    const struct event_spec *other = find_event(events, other_name);
+    const char *modifiers = other && other->scope_given ? strrchr(other->name, ':') : NULL;
+    char text[64];
+    snprintf(text, sizeof(text), "%s%s", name, modifiers ?: "");
+    return event_list_parse(events, text);
+}
+
+int stat_select_for_condition(struct event_list *events, struct stat_condition *condition,
+                              struct arena *arena)
+{
+    int metric = metric_by_name(condition->name);
+    if (metric >= 0) {
+        const struct metric_definition *ratio = &metric_definitions[metric];
+        if (!ratio->numerator)
+            return 0;
+        TRY(select_term(events, ratio->denominator, ratio->numerator));
+        return select_term(events, ratio->numerator, ratio->denominator);
+    }
+    if (find_event(events, condition->name))
+        return 0;
+    TRY(stat_condition_resolve(condition, arena));
+    if (condition->alias && find_event(events, condition->alias))
+        return 0;
+    return event_list_parse(events, condition->name);
+}
+
+static int copy_text(struct arena *arena, const char *text, const char **copy)
+{
+    if (text)
+        *copy = arena_strndup(arena, text, strlen(text));
+    return text && !*copy ? -ENOMEM : 0;
+}
+
+int stat_result_add_event(struct stat_result *result, const struct event_spec *event)
+{
+    struct measure measure = {.unit = event->is_clock ? UNIT_NS : UNIT_COUNT, .coverage = NAN};
+    TRY(copy_text(&result->arena, event->name, &measure.name));
+    TRY(copy_text(&result->arena, event->canonical, &measure.canonical));
+    TRY(copy_text(&result->arena, event->filter, &measure.filter));
+    TRY(copy_text(&result->arena, event->unit, &measure.unit));
+    return vec_push(&result->whole.events, measure);
+}
