@@ -86,6 +86,7 @@ static bool write_copy(Elf *elf, int fd, Elf64_Ehdr file_header, int out)
         if (is_kept(elf, section, &header)) {
             header.sh_size = full_size(fd, &header);
             header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+            header.sh_addralign = 1;
             header.sh_offset = end;
             end += header.sh_size;
         } else {
