@@ -134,8 +134,9 @@ static int write_tip(FILE *out, const struct picture *picture, const struct box 
                 format_weight(picture->unit, (uint64_t)fmin(round(before), 0x1.fp63)).text,
                 format_weight(picture->unit, box->parts.of[SIDE_AFTER]).text);
     } else if (!flame->is_difference) {
-        fprintf(out, " (%s, %s)", format_weight(picture->unit, box->width).text,
-                format_share(box->width, flame->nodes[0].total).text);
+        fprintf(out, " (%s, ", format_weight(picture->unit, box->width).text);
+        text_write(out, TEXT_XML, format_share(box->width, flame->nodes[0].total).text);
+        putc(')', out);
     }
     if (label->module[0]) {
         fputs(" in ", out);

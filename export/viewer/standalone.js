@@ -13,6 +13,9 @@ import { Tooltip } from "./tooltip.js";
  * @property {import("./graph.js").Comparison} [comparison]
  */
 
+/** What the live graph needs beyond the picture, where an embedding page asks for its size. */
+const CONTROLS_HEIGHT = 72;
+
 function showLiveGraph() {
     const about = /** @type {import("./data.js").About & GraphAbout} */ (readAbout());
     const { measure, comparison } = about;
@@ -40,6 +43,7 @@ function showLiveGraph() {
     byId("picture").replaceWith(svg("foreignObject", { width: "100%", height: "100%" }, body));
     panel.search();
     if (window === window.top) panel.view.element.focus();
+    else root.setAttribute("height", String(Number(root.getAttribute("height")) + CONTROLS_HEIGHT));
 }
 
 // Pasted into another document, the file is only a picture.
