@@ -253,9 +253,9 @@ int resolver_add(struct resolver *resolver, const char *name)
     const char *root = resolver->list->pmu_root;
     if (!found)
         return catalog_suggest(error_set(ENOENT, "unknown event '%s'", name), root, name);
-    error_write_prefix("cannot use '%s'", name);
-    bool lacks_remedy = found == -EINVAL && !error_remedy_text()[0] && !strchr(name, '/');
-    return lacks_remedy ? catalog_suggest(found, root, name) : found;
+    if (found == -EINVAL && !error_remedy_text()[0] && !strchr(name, '/'))
+        catalog_suggest(found, root, name);
+    return error_prefix(found, "cannot use '%s'", name);
 }
 
 void resolver_deinit(struct resolver *resolver)

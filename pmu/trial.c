@@ -77,6 +77,9 @@ int trial_counting(void)
     struct perf_event_attr attr;
     TRY(attr_of("instructions:u", &attr));
     AUTO_CLOSE int fd = open_on_self(attr);
+    if (fd == -ENOENT)
+        return error_remedy(fd, "turn on the hypervisor's virtual PMU or use bare metal; meanwhile "
+                                "'ptk stat --simulate' counts instructions and cache misses");
     TRY(fd);
     for (uint64_t count, started = clock_read_ns(CLOCK_THREAD_CPUTIME_ID); keep_busy(started);)
         if (read(fd, &count, sizeof(count)) == sizeof(count) && count)
@@ -93,8 +96,10 @@ static int await_record(struct perf_event_attr attr)
     size_t size = 2 * (size_t)getpagesize();
     struct perf_event_mmap_page *ring =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, TRY(fd), 0);
-    if (ring == MAP_FAILED)
-        return error_remedy(error_errno("cannot lock memory for a buffer"), "raise 'ulimit -l'");
+    if (ring == MAP_FAILED) {
+        int code = error_errno("cannot lock memory for a buffer");
+        return error_remedy(code, "raise 'ulimit -l'");
+    }
     bool has_record = false;
     for (uint64_t started = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
          !has_record && keep_busy(started);)

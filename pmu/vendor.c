@@ -3,6 +3,8 @@
 #include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>
 
+#include "pmu/generic.h"
+
 static pthread_once_t start_once = PTHREAD_ONCE_INIT;
 static bool is_started;
 
@@ -26,6 +28,8 @@ int vendor_encode(const char *name, struct vendor_event *event)
                          : PFM_ERR_NOTFOUND;
     if (status == PFM_ERR_NOMEM)
         return error_no_memory();
+    if (status == PFM_ERR_NOTSUPP)
+        return error_set(EOPNOTSUPP, "the kernel does not offer its PMU");
     if (status != PFM_SUCCESS)
         return error_set(status == PFM_ERR_NOTFOUND ? ENOENT : EINVAL, "%s", pfm_strerror(status));
     *event = (struct vendor_event){attr.type,    attr.config,       attr.config1,
@@ -37,8 +41,11 @@ static int visit_event(const pfm_pmu_info_t *pmu, const pfm_event_info_t *event,
                        struct name_visitor visitor)
 {
     char name[EVENT_NAME_SIZE / 2];
-    snprintf(name, sizeof(name), "%s%s%s", pmu->is_dfl ? "" : pmu->name,
-             pmu->is_dfl ? "" : "::", event->name);
+    struct generic_event generic;
+    if (pfm_find_event(event->name) == event->idx && !generic_find(event->name, &generic))
+        snprintf(name, sizeof(name), "%s", event->name);
+    else
+        snprintf(name, sizeof(name), "%s::%s", pmu->name, event->name);
     struct vendor_event encoded;
     if (vendor_encode(name, &encoded) == 0) /* it needs no unit mask, or has a default */
         TRY(visitor.visit(visitor.context, name, event->desc));

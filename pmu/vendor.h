@@ -13,6 +13,5 @@ struct vendor_event {
 
 /* Gives -ENOENT if this CPU has no event of that name, and -EINVAL if its unit masks are wrong. */
 int vendor_encode(const char *name, struct vendor_event *event);
-/* Visits this CPU's events, as EVENT or EVENT:UNIT_MASK. Those that are not of its default PMU
- * begin with "PMU::". */
+/* Visits this CPU's events, as EVENT or EVENT:UNIT_MASK, after "PMU::" if that is needed. */
 int vendor_each(struct name_visitor visitor);

@@ -172,13 +172,13 @@ static const struct check {
     {"sampling", "Sampling", "ptk record", check_sampling},
     {"counters", "Hardware counters", "cycles, instructions and cache misses", trial_counting},
     {"kernel_stacks", "Kernel stacks", "time in system calls and faults", trial_kernel_stacks},
-    {"kernel_symbols", "Kernel symbols", "names for kernel frames", check_kernel_symbols},
+    {"kernel_symbols", "Kernel symbols", "naming kernel frames", check_kernel_symbols},
     {"switch_records", "Switch records", "time spent waiting", trial_switch_records},
     {"tracepoints", "Tracepoints", "events such as sched:sched_switch", trial_tracepoints},
     {"system_wide", "System-wide", "-a, -C and -G", trial_system_wide},
-    {"locked_memory", "Locked memory", "room for deep stacks at a high rate", check_locked_memory},
+    {"locked_memory", "Locked memory", "deep stacks at a high rate", check_locked_memory},
     {"ptrace", "ptrace", "reading the stacks of running processes", check_ptrace},
-    {"libc_symbols", "Symbols of libc", "names for its inner functions", check_libc_symbols},
+    {"libc_symbols", "Symbols of libc", "naming its inner functions", check_libc_symbols},
     {"valgrind", "Valgrind", "ptk stat --simulate", check_valgrind},
 };
 

@@ -79,7 +79,7 @@ static int make_verdict(struct listing *listing, enum usability usability, struc
     bool has_reason = usability == UNUSABLE || usability == USABLE_IN_USER_CODE;
     verdict->usability = usability;
     TRY(keep(listing, has_reason ? error_message() : "", &verdict->reason));
-    return keep(listing, usability == UNUSABLE ? error_remedy_text() : "", &verdict->remedy);
+    return keep(listing, has_reason ? error_remedy_text() : "", &verdict->remedy);
 }
 
 static int judge(struct listing *listing, const char *name, struct verdict *verdict)
