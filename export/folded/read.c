@@ -1,5 +1,6 @@
 #include "export/bytes.h"
 #include "export/folded/folded.h"
+#include "model/children.h"
 
 enum {
     /* Up to this many lines keep their order, which flame charts show. More are summed. */
@@ -22,6 +23,7 @@ struct folded_reader {
     struct source *source;
     struct profile *profile;
     VEC(uint32_t) frames; /* by string; 0 until it is used as a name */
+    struct children stacks;
     struct bytes unescaped;
     /* Sorted lines share most of their frames with the line before, and those are not looked up. */
     struct bytes previous;
@@ -33,6 +35,7 @@ struct folded_reader {
 static void folded_reader_deinit(struct folded_reader *reader)
 {
     vec_deinit(&reader->frames);
+    children_deinit(&reader->stacks);
     vec_deinit(&reader->unescaped);
     vec_deinit(&reader->previous);
     vec_deinit(&reader->known);
@@ -149,7 +152,10 @@ static int add_stack(struct folded_reader *reader, struct span text)
         struct span name = {text.start + next, text.end};
         name.end = frame_end(name);
         int frame = TRY(add_frame(reader, span_trim(name)));
-        stack = TRY(profile_add_stack(reader->profile, stack, frame));
+        struct profile_stack row = {stack, frame};
+        stack = TRY(children_find_or_add(&reader->stacks, row.parent, row.frame));
+        if ((size_t)stack == reader->profile->stacks.count)
+            TRY(vec_push(&reader->profile->stacks, row));
         next = name.end - text.start + 1;
         TRY(vec_push(&reader->known, (struct known_frame){next - 1, stack}));
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "export/bytes.h"
 #include "export/folded/folded.h"
+#include "model/children.h"
 
 /* What may follow a node on a line: "name WEIGHT\n", or "name;" and then the steps of `node`. */
 struct step {
@@ -47,14 +48,13 @@ static int add_name(struct folder *folder, const char *name)
     return interner_add(&folder->names, spelled.items, spelled.count);
 }
 
-static int add_branch(struct folder *folder, struct map *index, uint32_t parent, uint32_t name)
+static int add_branch(struct folder *folder, struct children *index, uint32_t parent, uint32_t name)
 {
-    int id = map_get(index, pair_key(parent, name), 0);
-    if (id >= 0)
+    int id = TRY(children_find_or_add(index, parent, name));
+    if ((size_t)id < folder->branches.count)
         return id;
     folder->branches.items[parent].has_children = true;
-    id = TRY(vec_push(&folder->branches, (struct branch){.parent = parent, .name = name}));
-    return map_put(index, pair_key(parent, name), 0, id);
+    return vec_push(&folder->branches, (struct branch){.parent = parent, .name = name});
 }
 
 static int add_branches(struct folder *folder, const struct view *view)
@@ -63,7 +63,7 @@ static int add_branches(struct folder *folder, const struct view *view)
     vec_each(label, &view->labels)
         TRY(vec_push(&names, TRY(add_name(folder, label->name))));
     AUTO_VEC VEC(uint32_t) placed = {0};
-    CLEANUP(map_deinit) struct map index = {0};
+    CLEANUP(children_deinit) struct children index = {0};
     TRY(vec_push(&folder->branches, (struct branch){0}));
     TRY(vec_push(&placed, 0));
     for (size_t i = 0; i < view->nodes.count && names.count; i++) {

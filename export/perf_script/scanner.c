@@ -5,6 +5,7 @@ void script_scanner_deinit(struct script_scanner *scanner)
     vec_deinit(&scanner->stack);
     vec_deinit(&scanner->frames);
     interner_deinit(&scanner->frame_lines);
+    vec_deinit(&scanner->last_callers);
     vec_deinit(&scanner->header_line);
 }
 
@@ -40,6 +41,8 @@ static int push_frame(struct script_scanner *scanner, int id)
 {
     if (scanner->stack.count == PROFILE_MAX_DEPTH)
         return source_too_deep(scanner->source);
+    if (scanner->stack.count)
+        scanner->last_callers.items[*vec_last(&scanner->stack)] = id;
     return vec_push(&scanner->stack, id);
 }
 
@@ -53,6 +56,7 @@ static int add_frame(struct script_scanner *scanner, struct span line)
         struct script_frame frame;
         script_parse_frame((struct span){copy, copy + span_length(line)}, &frame);
         TRY(vec_push(&scanner->frames, frame));
+        TRY(vec_push(&scanner->last_callers, id));
     }
     return push_frame(scanner, id);
 }
@@ -60,15 +64,31 @@ static int add_frame(struct script_scanner *scanner, struct span line)
 static int add_unfamiliar_line(struct script_scanner *scanner, struct span line)
 {
     struct script_frame frame;
-    /* Without indentation, only its module tells a frame from words like "add a note". */
-    if (script_parse_frame(line, &frame) && (frame.has_module || is_blank(line.start[0])))
+    /* A line with no module is a frame only if the text names no modules at all, and it is
+     * indented, unlike words such as "add a note". Otherwise it may have been cut short. */
+    bool needs_module = scanner->frames.count && scanner->frames.items[0].has_module;
+    if (script_parse_frame(line, &frame) &&
+        (frame.has_module || (!needs_module && is_blank(line.start[0]))))
         return add_frame(scanner, line);
     if (!is_comment(line) && !(scanner->stack.count && is_source_line(line)))
         source_tally(scanner->source, line, &scanner->source->skipped);
     return 0;
 }
 
-/* Only the next header ends a stack, so blank lines may be missing or doubled. */
+/* A function mostly has the same caller as last time, which saves hashing the line. */
+static int find_frame(const struct script_scanner *scanner, struct span line)
+{
+    size_t length = span_length(line);
+    if (scanner->stack.count) {
+        uint32_t guess = scanner->last_callers.items[*vec_last(&scanner->stack)];
+        const struct interned *text = &scanner->frame_lines.strings.items[guess];
+        if (text->length == length && memcmp(text->text, line.start, length) == 0)
+            return (int)guess;
+    }
+    return interner_find(&scanner->frame_lines, line.start, length);
+}
+
+/* A blank line or the next header ends a stack, so blank lines may be missing. */
 static int read_stack(struct script_scanner *scanner)
 {
     bool after_blank = false;
@@ -79,8 +99,7 @@ static int read_stack(struct script_scanner *scanner)
             continue;
         }
         /* A frame here has lost its header, and must not join this sample. */
-        int id =
-            after_blank ? -1 : interner_find(&scanner->frame_lines, line.start, span_length(line));
+        int id = after_blank ? -1 : find_frame(scanner, line);
         if (id >= 0) {
             TRY(push_frame(scanner, id));
         } else if (after_blank || is_header(line)) {

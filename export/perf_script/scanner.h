@@ -15,6 +15,7 @@ struct script_scanner {
     /* Each distinct frame line so far. Most lines repeat, and are parsed only once. */
     VEC(struct script_frame) frames;
     struct interner frame_lines;
+    VEC(uint32_t) last_callers; /* by frame: the one that followed it last time */
     struct bytes header_line;
     uint64_t samples;
     uint64_t lost; /* as far as the text tells, with --show-lost-events */

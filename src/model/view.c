@@ -65,7 +65,8 @@ static int select_events(struct selection *selection, struct view *view)
     if (options->weight_by && strcmp(options->weight_by, "samples") != 0)
         return error_set(EINVAL, "cannot weigh by '%s': the profile has no such field",
                          options->weight_by);
-    selection->count_samples = options->weight_by;
+    /* Folded stacks have only their weights, which mostly are counts of samples. */
+    selection->count_samples = options->weight_by && view->unit != UNIT_UNKNOWN;
     if (selection->count_samples)
         view->unit = UNIT_SAMPLES;
     return 0;
@@ -74,6 +75,12 @@ static int select_events(struct selection *selection, struct view *view)
 static int select_threads(struct selection *selection, const struct profile *profile)
 {
     const char *wanted = selection->options->thread;
+    bool knows_threads = !profile->threads.count;
+    vec_each(thread, &profile->threads)
+        knows_threads |= thread->name || thread->tid;
+    if (wanted && !knows_threads)
+        return error_remedy(error_set(EINVAL, "--thread needs threads, and this input names none"),
+                            "in folded stacks, --focus matches the first frame too");
     CLEANUP(pattern_deinit) struct pattern pattern;
     pattern_init(&pattern, wanted, &profile->strings);
     uint64_t tid = 0;

@@ -22,7 +22,8 @@ static int add_code_label(struct view_tree *tree, const char *name, struct view_
 {
     static const char *const tags[LABEL_WAIT + 1] = {
         [LABEL_KERNEL] = "_[k]", [LABEL_JIT] = "_[j]", [LABEL_INLINED] = "_[i]"};
-    if (tree->options->tags && tags[label.kind]) {
+    /* A name from a folded file may have its tag already. */
+    if (tree->options->tags && tags[label.kind] && !strstr(name, tags[label.kind])) {
         name = arena_printf(&tree->view->names.arena, "%s%s", name, tags[label.kind]);
         if (!name)
             return -ENOMEM;
@@ -79,11 +80,10 @@ static int child_node(struct view_tree *tree, uint32_t parent, int label)
 {
     if (label < 0)
         return label;
-    int id = map_get(&tree->node_index, pair_key(parent, label), 0);
-    if (id >= 0)
+    int id = TRY(children_find_or_add(&tree->children, parent, label));
+    if ((size_t)id < tree->view->nodes.count)
         return id;
-    id = TRY(vec_push(&tree->view->nodes, (struct view_node){.parent = parent, .label = label}));
-    return map_put(&tree->node_index, pair_key(parent, label), 0, id);
+    return vec_push(&tree->view->nodes, (struct view_node){.parent = parent, .label = label});
 }
 
 static int frame_node(struct view_tree *tree, int node, uint32_t frame_id)
@@ -168,7 +168,7 @@ int view_tree_init(struct view_tree *tree, struct view *view, const struct view_
 void view_tree_deinit(struct view_tree *tree)
 {
     map_deinit(&tree->label_index);
-    map_deinit(&tree->node_index);
+    children_deinit(&tree->children);
     map_deinit(&tree->placed_elsewhere);
     vec_deinit(&tree->symbol_labels);
     vec_deinit(&tree->module_labels);

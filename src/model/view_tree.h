@@ -1,6 +1,7 @@
 /* Turns a profile's stacks into a view's labels and nodes. For view.c only. */
 #pragma once
 
+#include "model/children.h"
 #include "model/view.h"
 
 struct placed_stack {
@@ -10,7 +11,8 @@ struct placed_stack {
 struct view_tree {
     struct view *view;
     const struct view_options *options;
-    struct map label_index, node_index;
+    struct map label_index;
+    struct children children;
     VEC(uint32_t) symbol_labels; /* by profile symbol; 0 until needed */
     VEC(uint32_t) module_labels; /* by module, for its unnamed frames */
     VEC(uint32_t) thread_nodes;  /* by profile thread */

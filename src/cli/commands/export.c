@@ -36,6 +36,11 @@ static bool is_stdout(const char *path)
     return strcmp(path, "-") == 0;
 }
 
+static bool holds_everything(const struct format *format)
+{
+    return strcmp(format->name, "ptk") == 0;
+}
+
 static int plan_add(struct plan *plan, const char *path, const struct format *format)
 {
     if (!format && is_stdout(path))
@@ -95,11 +100,26 @@ static int load_inputs(const struct text_list *inputs, bool keep_times, struct p
     return 0;
 }
 
+static void mention_other_events(const struct plan *plan, const struct profile *profile)
+{
+    bool shows_one = false;
+    vec_each(destination, plan)
+        shows_one |= !holds_everything(destination->format);
+    const char *names[2] = {NULL, NULL};
+    vec_each(event, &profile->events)
+        if (event->role == EVENT_SAMPLED && !names[1])
+            names[names[0] != NULL] = profile_text(profile, event->name);
+    if (shows_one && names[1])
+        say("showing the event '%s'; --show-event picks another, such as '%s'", names[0], names[1]);
+}
+
 static int check_view(const struct plan *plan, const struct profile *profile,
                       const struct view_options *options)
 {
     if (!profile->samples.count)
         say("the profile holds no samples");
+    if (!options->event && options->kind == VIEW_CPU)
+        mention_other_events(plan, profile);
     if (!options->thread && !options->focus && !options->time.from && !options->time.to &&
         !options->event && !options->weight_by && options->kind == VIEW_CPU)
         return 0;
@@ -108,7 +128,7 @@ static int check_view(const struct plan *plan, const struct profile *profile,
     if (profile->samples.count && !view.samples)
         say("no sample matches the view options");
     vec_each(destination, plan)
-        if (strcmp(destination->format->name, "ptk") == 0)
+        if (holds_everything(destination->format))
             say("%s gets every sample: view options do not apply to a ptk profile",
                 destination->path);
     return 0;
