@@ -165,7 +165,7 @@ static int add_latencies(json_t *report, const struct profile *profile)
     for (const char *disk; (disk = context_next_traced_disk(profile, &cursor));)
         TRY(push_latency(&disks, profile, disk));
     uint64_t lost;
-    json_t *latencies = fact_number(profile, FACT_LOST_BLOCK_RECORDS, NULL, &lost)
+    json_t *latencies = context_has_latencies(profile, &lost)
                             ? json_pack("{so sO}", "lost", json_count(lost), "disks", disks)
                             : json_null();
     return json_object_set_new(report, "io_latency", latencies) < 0 ? error_no_memory() : 0;

@@ -265,7 +265,7 @@ static int print_latency(const struct screen *screen, const struct profile *prof
 int context_print_latencies(FILE *out, const struct profile *profile)
 {
     uint64_t lost;
-    if (!fact_number(profile, FACT_LOST_BLOCK_RECORDS, NULL, &lost))
+    if (!context_has_latencies(profile, &lost))
         return 0;
     struct screen screen = screen_for(out);
     size_t cursor = 0, shown = 0;

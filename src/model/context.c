@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "model/facts.h"
 
 #define SHORTEST_INTERVAL_NS (50 * NS_PER_MS)
 
@@ -252,4 +253,13 @@ const char *context_next_traced_disk(const struct profile *profile, size_t *curs
             return profile_text(profile, fact->subject);
     }
     return NULL;
+}
+
+bool context_has_latencies(const struct profile *profile, uint64_t *lost)
+{
+    uint64_t expected, found = 0;
+    for (size_t cursor = 0; context_next_traced_disk(profile, &cursor);)
+        found++;
+    return fact_number(profile, FACT_TRACED_DISKS, NULL, &expected) && found == expected &&
+           fact_number(profile, FACT_LOST_BLOCK_RECORDS, NULL, lost);
 }

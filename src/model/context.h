@@ -16,7 +16,8 @@
 #define FACT_DISK_LATENCY "disk_latency"         /* a histogram of model/latency.h */
 #define FACT_DISK_UNMATCHED "disk_unmatched"     /* completions that could not be timed */
 #define FACT_DISK_UNFINISHED "disk_unfinished"   /* requests in flight at the end */
-/* Block-layer records that were lost. Present exactly if requests were traced. */
+/* Facts of a run that traced block requests. */
+#define FACT_TRACED_DISKS "traced_disks" /* how many have a histogram */
 #define FACT_LOST_BLOCK_RECORDS "lost_block_records"
 
 enum context_counter {
@@ -107,6 +108,9 @@ struct disk_rates {
 struct context_rates context_rates(const struct context_log *log, struct time_range range);
 struct disk_rates context_disk_rates(const struct context_disk *disk, struct time_range range);
 
+/* Whether requests were traced and every histogram is there, which a merge does not preserve. If
+ * so, `lost` is the number of block records that were lost. */
+bool context_has_latencies(const struct profile *profile, uint64_t *lost);
 /* The disks that have a latency histogram, in the order in which they were stored. Start with
  * `*cursor` 0; NULL is the end. */
 const char *context_next_traced_disk(const struct profile *profile, size_t *cursor);

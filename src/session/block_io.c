@@ -153,9 +153,8 @@ static int open_event(struct block_io *io, enum step step, const struct ring *ri
     if (fd < 0)
         return event_explain(fd, "open", step_names[step], &io->attr, site);
     TRY(ring_connect(ring, fd));
-    TRY(vec_push(&io->events, fd));
-    fd = -1;
-    return 0;
+    TRY(vec_reserve(&io->events, io->events.count + 1));
+    return vec_push(&io->events, TAKE_FD(fd));
 }
 
 /* Completions come first, so that every issue that is seen has its completion seen too. */
@@ -236,7 +235,6 @@ static int follow_request(struct block_io *io, enum step step, uint32_t device, 
 static void forget_requests(struct block_io *io)
 {
     map_deinit(&io->in_flight);
-    io->in_flight = (struct map){0};
     io->issue_times.count = io->free_slots.count = 0;
     vec_each(disk, &io->disks)
         disk->in_flight = 0;
@@ -299,6 +297,7 @@ int block_io_finish(struct block_io *io)
         TRY(fact_set_number(io->profile, FACT_DISK_UNMATCHED, name, disk->unmatched));
         TRY(fact_set_number(io->profile, FACT_DISK_UNFINISHED, name, disk->in_flight));
     }
+    TRY(fact_set_number(io->profile, FACT_TRACED_DISKS, NULL, io->disks.count));
     return fact_set_number(io->profile, FACT_LOST_BLOCK_RECORDS, NULL, count_lost(io));
 }
 
