@@ -223,18 +223,25 @@ static int add_strangers(struct usage *usage, pid_t pid)
     return 0;
 }
 
+/* Returns whether the process was in the list already. A stranger joins the target. */
+static bool claim_known(struct usage *usage, pid_t pid)
+{
+    int index = map_get(&usage->by_pid, pid, 0);
+    if (index < 0)
+        return false;
+    struct usage_process *known = &usage->processes.items[index];
+    if (known->state > PROCESS_PRESENT || known->has_exited)
+        return false;
+    if (known->is_stranger && known->started < usage->start_tick)
+        add_sums(&usage->offset, &known->sums, -1);
+    known->is_stranger = false;
+    return true;
+}
+
 int usage_watch(struct usage *usage, pid_t pid)
 {
-    struct usage_process *known = find_process(usage, pid);
-    if (known && known->state <= PROCESS_PRESENT && !known->has_exited) {
-        if (!known->is_stranger)
-            return 0;
-        known->is_stranger = false;
-        if (known->started < usage->start_tick)
-            add_sums(&usage->offset, &known->sums, -1);
-    } else {
+    if (!claim_known(usage, pid))
         TRY(add_process(usage, pid, false));
-    }
     return usage->has_started ? 0 : add_strangers(usage, pid);
 }
 
