@@ -217,7 +217,7 @@ static int add_strangers(struct usage *usage, pid_t pid)
         if (file_open_text(&children, "/proc/%d/task/%d/children", pid, *tid) < 0)
             continue;
         for (pid_t child; fscanf(children, "%d", &child) == 1;)
-            if (!find_process(usage, child))
+            if (map_get(&usage->by_pid, child, 0) < 0)
                 TRY(add_process(usage, child, true));
     }
     return 0;
