@@ -66,6 +66,20 @@ def test_doctor_follows_the_paranoid_level(ran):
         assert check["status"] == "yes" or (check["reason"] and check["remedy"]), check
 
 
+@guest(
+    """
+    for scope in 2 1 0; do
+        sysctl -w kernel.yama.ptrace_scope=$scope
+        ordinary ptk doctor --json >$scope.json
+    done
+    """
+)
+def test_doctor_follows_yama(ran):
+    checks = [by_name(ran.json(f"{scope}.json")["checks"])["ptrace"] for scope in range(3)]
+    assert [check["status"] for check in checks] == ["yes", "limited", "no"]
+    assert "ptrace_scope is 1" in checks[1]["remedy"] and "ptrace_scope is 2" in checks[2]["remedy"]
+
+
 @DOCTOR
 def test_machine_facts(ran):
     machine = ran.json("3.json")["machine"]
