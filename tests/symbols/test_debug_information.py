@@ -27,6 +27,7 @@ def assert_hottest(runner, chain, *arguments):
     assert hottest[1] == "_start" and hottest[-len(chain) :] == chain, hottest
     assert hottest[-len(chain) - 1].startswith(("__libc_start", "[libc")), hottest
     assert stacks[hottest] > 0.8 * sum(stacks.values())
+    assert all(hottest[: len(stack)] == stack for stack in stacks if "outer" in stack)
 
 
 def compile_here(runner, compiler, *flags):
@@ -40,7 +41,8 @@ def compile_here(runner, compiler, *flags):
 def stripped(runner, *flags):
     """A stripped program whose debug file is where only --debug-dir=debug finds it."""
     original = build("symbols/chain.c")
-    return split(original, runner.dir / "chain", by_build_id(runner.dir / "debug", original), *flags)
+    debug_file = by_build_id(runner.dir / "debug", original)
+    return split(original, runner.dir / "chain", debug_file, *flags)
 
 
 def test_embedded_dwarf(anyone):

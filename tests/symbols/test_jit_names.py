@@ -35,12 +35,13 @@ def load(time, start, size, name):
         MAP,
         MAP.rstrip(),
         MAP.replace("\n", " \r\n\r\n"),
+        MAP.replace("\n", "\r"),
         "\ufeff" + MAP,
         "start size name\n" + MAP.replace("1000 20 ", "  1000\t20\t"),
         "9000 10 " + "x" * 70000 + " 1030 10 tail\n" + MAP,
         MAP + "1030 10\n1030 -1 a\n1030 0 b\nffffffffffffffff ffffffffffffffff c\n\0\0\n",
     ],
-    ids=["clean", "no-newline", "crlf", "bom", "header", "long-line", "nonsense"],
+    ids=["clean", "no-newline", "crlf", "cr", "bom", "header", "long-line", "nonsense"],
 )
 def test_map_spellings(me, text):
     (me.dir / "map").write_bytes(text.encode())
@@ -64,7 +65,7 @@ def test_map_that_grows_and_is_written_anew(me):
 def test_the_last_of_overlapping_entries_holds(me):
     generator = random.Random(3)
     entries = [
-        (generator.randrange(1 << 20), generator.randrange(1, 2 << generator.randrange(14)), f"f{i}")
+        (generator.randrange(1 << 20), generator.randrange(1, 2 << i % 14), f"f{i}")
         for i in range(5000)
     ]
     (me.dir / "map").write_text("".join(f"{a:x} {size:x} {name}\n" for a, size, name in entries))

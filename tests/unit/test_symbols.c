@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -79,25 +80,41 @@ static void test_ranges_match_a_plain_search(UNUSED void **state)
     }
 }
 
+static int run_out_of_memory(UNUSED void *context)
+{
+    fault_guard_abandon();
+}
+
+static void test_abandoned_work_fails(UNUSED void **state)
+{
+    bool has_faulted;
+    assert_int_equal(fault_guard_run(run_out_of_memory, NULL, &has_faulted), -ENOMEM);
+    assert_true(has_faulted);
+}
+
+static int read_byte(void *byte)
+{
+    return *(volatile char *)byte;
+}
+
 static void test_a_cut_mapping_reads_as_zeros_on_guard(UNUSED void **state)
 {
     AUTO_CLOSE int fd = OK(memfd_create("cut", MFD_CLOEXEC));
     OK(write(fd, "x", 1));
-    volatile char *bytes = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+    char *bytes = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
     struct sigaction before, after;
     sigaction(SIGBUS, NULL, &before);
     fault_guard_retain();
     for (int is_cut = 0; is_cut < 2; is_cut++) {
         OK(ftruncate(fd, !is_cut));
-        struct fault_guard guard;
-        fault_guard_enter(&guard);
-        assert_int_equal(bytes[0], is_cut ? 0 : 'x');
-        assert_int_equal(fault_guard_leave(&guard), is_cut);
+        bool has_faulted;
+        assert_int_equal(fault_guard_run(read_byte, bytes, &has_faulted), is_cut ? 0 : 'x');
+        assert_int_equal(has_faulted, is_cut);
     }
     fault_guard_release();
     sigaction(SIGBUS, NULL, &after);
     assert_ptr_equal(after.sa_handler, before.sa_handler);
-    munmap((void *)bytes, 1);
+    munmap(bytes, 1);
 }
 
 int main(void)
@@ -107,6 +124,7 @@ int main(void)
         cmocka_unit_test(test_long_names_are_demangled),
         cmocka_unit_test(test_a_name_that_doubles_stays_mangled),
         cmocka_unit_test(test_ranges_match_a_plain_search),
+        cmocka_unit_test(test_abandoned_work_fails),
         cmocka_unit_test(test_a_cut_mapping_reads_as_zeros_on_guard),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 
 #include "unwind/symbols/dwarf_spill.h"
 #include "unwind/symbols/elf_file.h"
+#include "unwind/symbols/fault_guard.h"
 
 enum {
     TRIM_ABOVE = 16 << 20,
@@ -89,7 +90,10 @@ void dwarf_file_deinit(struct dwarf_file *file)
 Dwarf *dwarf_file_begin(const struct dwarf_file *file)
 {
     Dwarf *dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-    if (dwarf && file->shared && file->shared->dwarf)
+    if (!dwarf)
+        return NULL;
+    dwarf_new_oom_handler(dwarf, fault_guard_abandon);
+    if (file->shared && file->shared->dwarf)
         dwarf_setalt(dwarf, file->shared->dwarf);
     return dwarf;
 }
@@ -148,5 +152,8 @@ Dwarf_Die dwarf_file_unit_tree(const struct dwarf_file *file, Dwarf_Die *unit)
     dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
     if (type == DW_UT_skeleton && is_split_file_safe(file, unit))
         dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    return split.addr ? split : *unit;
+    if (!split.addr)
+        return *unit;
+    dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), fault_guard_abandon);
+    return split;
 }

@@ -23,7 +23,7 @@ struct unit {
 
 struct dwarf_index {
     struct dwarf_file file;
-    bool is_spoiled; /* the file changed under us */
+    bool is_spoiled; /* the file was cut under us, or memory ran out halfway */
     unsigned reads;
     VEC(struct unit) units;
     struct range_index unit_ranges;
@@ -54,6 +54,20 @@ static int list_units(struct dwarf_index *index)
     return range_index_sort(&index->unit_ranges);
 }
 
+struct opening {
+    struct dwarf_index *index;
+    int fd, root;
+    const struct debug_search *search;
+};
+
+static int open_file(void *context)
+{
+    const struct opening *opening = context;
+    struct dwarf_index *index = opening->index;
+    TRY(dwarf_file_init(&index->file, opening->fd, opening->root, opening->search));
+    return index->file.dwarf ? list_units(index) : 0;
+}
+
 int dwarf_index_create(int fd, int root, const struct debug_search *search,
                        struct dwarf_index **out)
 {
@@ -61,13 +75,7 @@ int dwarf_index_create(int fd, int root, const struct debug_search *search,
     if (!index)
         return error_no_memory();
     fault_guard_retain();
-    struct fault_guard guard;
-    fault_guard_enter(&guard);
-    int status = dwarf_file_init(&index->file, fd, root, search);
-    if (status >= 0 && index->file.dwarf)
-        status = list_units(index);
-    index->is_spoiled = fault_guard_leave(&guard);
-    TRY(status);
+    TRY(fault_guard_run(open_file, &(struct opening){index, fd, root, search}, &index->is_spoiled));
     *out = TAKE(index);
     return 0;
 }
@@ -191,15 +199,23 @@ static int push_functions(struct dwarf_index *index, const struct unit *unit, ui
     return push_calls(index, unit, body, scope_list_find(body, address), &name, chain);
 }
 
-static int describe(struct dwarf_index *index, struct unit *unit, uint64_t address,
-                    struct symbol_chain *chain)
+struct question {
+    struct dwarf_index *index;
+    struct unit *unit;
+    uint64_t address;
+    struct symbol_chain *chain;
+};
+
+static int answer(void *context)
 {
+    const struct question *question = context;
+    struct unit *unit = question->unit;
     if (!unit->is_read)
-        TRY(read_unit(index, unit));
-    const struct line_row *row = line_table_find(&unit->lines, address);
-    if (TRY(push_functions(index, unit, address, chain)) && row) {
-        vec_last(chain)->file = line_table_file(&unit->lines, row->file);
-        vec_last(chain)->line = row->line;
+        TRY(read_unit(question->index, unit));
+    const struct line_row *row = line_table_find(&unit->lines, question->address);
+    if (TRY(push_functions(question->index, unit, question->address, question->chain)) && row) {
+        vec_last(question->chain)->file = line_table_file(&unit->lines, row->file);
+        vec_last(question->chain)->line = row->line;
     }
     return 0;
 }
@@ -210,10 +226,8 @@ int dwarf_index_describe(struct dwarf_index *index, uint64_t address, struct sym
     if (!unit || index->is_spoiled || dwarf_file_has_changed(&index->file))
         return 0;
     size_t from_symbols = chain->count;
-    struct fault_guard guard;
-    fault_guard_enter(&guard);
-    int status = describe(index, unit, address, chain);
-    index->is_spoiled = fault_guard_leave(&guard);
+    int status = fault_guard_run(answer, &(struct question){index, unit, address, chain},
+                                 &index->is_spoiled);
     if (index->is_spoiled) {
         chain->count = from_symbols;
         vec_each(location, chain)

@@ -1,14 +1,15 @@
 #include "unwind/symbols/fault_guard.h"
 
 #include <pthread.h>
-#include <stdint.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Unlike the default model, this one never allocates, so a handler may use it. */
 #define HANDLER_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
-static HANDLER_LOCAL volatile sig_atomic_t is_on_guard, has_faulted;
+static HANDLER_LOCAL volatile sig_atomic_t is_on_guard, has_lost_page;
+static HANDLER_LOCAL jmp_buf *way_out;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned users;
@@ -25,7 +26,7 @@ static bool replace_page(void *address)
 static void on_bus_error(int signal, siginfo_t *info, void *context)
 {
     if (is_on_guard && info->si_code == BUS_ADRERR && replace_page(info->si_addr)) {
-        has_faulted = true;
+        has_lost_page = true;
     } else if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
         sigaction(signal, &earlier, NULL);
         raise(signal);
@@ -56,21 +57,35 @@ void fault_guard_release(void)
     pthread_mutex_unlock(&lock);
 }
 
-void fault_guard_enter(struct fault_guard *guard)
+static int run_abandonable(int (*work)(void *context), void *context)
 {
-    /* A fault that is blocked kills the process. */
-    sigset_t bus_error;
-    sigemptyset(&bus_error);
-    sigaddset(&bus_error, SIGBUS);
-    pthread_sigmask(SIG_UNBLOCK, &bus_error, &guard->mask);
-    has_faulted = false;
-    is_on_guard = true;
+    jmp_buf here;
+    if (setjmp(here))
+        return error_no_memory();
+    way_out = &here;
+    int status = work(context);
+    way_out = NULL;
+    return status;
 }
 
-bool fault_guard_leave(struct fault_guard *guard)
+int fault_guard_run(int (*work)(void *context), void *context, bool *has_faulted)
 {
+    /* A fault that is blocked kills the process. */
+    sigset_t bus_error, mask;
+    sigemptyset(&bus_error);
+    sigaddset(&bus_error, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus_error, &mask);
+    has_lost_page = false;
+    is_on_guard = true;
+    int status = run_abandonable(work, context);
     is_on_guard = false;
-    if (sigismember(&guard->mask, SIGBUS))
-        pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
-    return has_faulted;
+    if (sigismember(&mask, SIGBUS))
+        pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    *has_faulted = has_lost_page || status < 0;
+    return status;
+}
+
+void fault_guard_abandon(void)
+{
+    longjmp(*TAKE(way_out), 1);
 }

@@ -1,21 +1,17 @@
-/* Survives reading a mapped file that someone cuts short. libdw needs DWARF mapped to read it
- * lazily, and the kernel answers a read past a file's end with SIGBUS. While a thread is on guard,
- * such a page reads as zeros instead; every other SIGBUS goes to the handler that was there before.
- */
+/* Survives the two ways in which libdw can end a process. It needs DWARF mapped to read it lazily,
+ * and the kernel answers a read past the end of a file that someone cut short with SIGBUS. And it
+ * exits when memory runs out. */
 #pragma once
 
-#include <signal.h>
-#include <stdbool.h>
+#include "base/error.h"
 
-/* The handler is installed from the first retain to the last release. */
+/* A handler is installed from the first retain to the last release. A SIGBUS from a thread that is
+ * not on guard goes to the handler that was there before. */
 void fault_guard_retain(void);
 void fault_guard_release(void);
 
-struct fault_guard {
-    sigset_t mask;
-};
-
-/* Puts the calling thread on guard. Guards do not nest. */
-void fault_guard_enter(struct fault_guard *guard);
-/* Returns whether any page was replaced, in which case nothing read meanwhile can be trusted. */
-bool fault_guard_leave(struct fault_guard *guard);
+/* Calls work(context) on guard, where a page that is gone reads as zeros, and returns its result.
+ * `has_faulted` tells whether nothing that it read can be trusted. Guards do not nest. */
+int fault_guard_run(int (*work)(void *context), void *context, bool *has_faulted);
+/* For dwarf_new_oom_handler: makes the calling thread's fault_guard_run fail for lack of memory. */
+__attribute__((noreturn)) void fault_guard_abandon(void);

@@ -75,10 +75,13 @@ static int parse_line(struct jit_symbolizer *self, char *line)
 static int64_t parse_lines(struct jit_symbolizer *self, size_t size)
 {
     char *line = self->window, *end = line + size;
-    for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
+    for (char *newline = line; newline < end; newline++) {
+        if (*newline != '\n' && *newline != '\r')
+            continue;
         if (!self->is_in_long_line)
             TRY(parse_line(self, line));
         self->is_in_long_line = false;
+        line = newline + 1;
     }
     /* An unfinished last line counts for now, and is read again when the file grows. */
     if (line != self->window)
