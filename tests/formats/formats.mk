@@ -1,0 +1,1 @@
+CI_PACKAGES += golang-go python3-jsonschema
