@@ -166,16 +166,23 @@ int profile_sum_samples(struct profile *profile)
     return MIN(code, 0);
 }
 
-bool event_measures_time(const struct profile *profile, uint32_t event)
+static bool counts_cycles(const char *name)
 {
-    const struct profile_event *row = &profile->events.items[event];
     static const char *const names[] = {"cycles", "cpu-cycles", "ref-cycles"};
-    const char *name = profile_text(profile, row->name);
     size_t length = strcspn(name, ":");
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (length == strlen(names[i]) && strncasecmp(name, names[i], length) == 0)
             return true;
-    return row->role == EVENT_SAMPLED && row->unit == UNIT_MICROSECONDS;
+    return false;
+}
+
+int profile_time_event(const struct profile *profile)
+{
+    vec_each(event, &profile->events)
+        if (event->role == EVENT_SAMPLED &&
+            (event->unit == UNIT_MICROSECONDS || counts_cycles(profile_text(profile, event->name))))
+            return (int)(event - profile->events.items);
+    return -1;
 }
 
 const char *profile_module_name(const struct profile *profile, uint32_t module)

@@ -46,7 +46,9 @@ enum unit {
 
 enum event_role {
     EVENT_SAMPLED = 0, /* taken while a thread ran */
-    EVENT_WAIT = 1,    /* time that a thread spent off the CPU */
+    /* Time that a thread spent off the CPU; and, in rows with STATE_RUNNING and no count, its time
+     * on the CPU that no sample stands for. */
+    EVENT_WAIT = 1,
 };
 
 struct profile_event {
@@ -214,8 +216,8 @@ int profile_add_notice(struct profile *profile, enum notice_kind kind, const cha
  * stacks. May be called again after more samples came. */
 int profile_sum_samples(struct profile *profile);
 
-/* Whether the event's samples fall evenly over time on the CPU: a clock, or cycles. */
-bool event_measures_time(const struct profile *profile, uint32_t event);
+/* The first event whose samples fall evenly over time on the CPU (a clock, or cycles), or -1. */
+int profile_time_event(const struct profile *profile);
 /* The last part of the module's path; "" for none. */
 const char *profile_module_name(const struct profile *profile, uint32_t module);
 /* "us", "count", "samples", "ns", "bytes" or "unknown". */

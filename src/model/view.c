@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/pattern.h"
+#include "model/facts.h"
 #include "model/view_tree.h"
 
 /* Which samples a view keeps, before it looks at their stacks. */
@@ -12,11 +13,13 @@ struct selection {
     int event; /* the sampled event, or -1 */
     bool waits, count_samples;
     VEC(bool) threads;
+    VEC(double) scales; /* by thread: microseconds for each cycle, in the wall view */
 };
 
 static void selection_deinit(struct selection *selection)
 {
     vec_deinit(&selection->threads);
+    vec_deinit(&selection->scales);
 }
 
 static int find_event(const struct profile *profile, enum event_role role, const char *name)
@@ -38,6 +41,32 @@ static int no_such_event(const struct profile *profile, const char *name)
     }
     return error_remedy(error_set(ENOENT, "the profile has no event '%s'", name), "it has: %s",
                         names);
+}
+
+/* Cycles become time by sharing out each thread's measured time on the CPU among its samples. */
+static int select_wall_event(struct selection *selection, const struct profile *profile)
+{
+    int event = selection->event = profile_time_event(profile);
+    if (event < 0)
+        return error_remedy(
+            error_set(ENOENT, "the wall view needs samples of a clock or of cycles"),
+            "add -e cpu-clock to the recording, or use --view wait");
+    if (profile->events.items[event].unit == UNIT_MICROSECONDS)
+        return 0;
+    AUTO_VEC VEC(double) cycles = {0};
+    TRY(vec_extend(&cycles, profile->threads.count));
+    TRY(vec_extend(&selection->scales, profile->threads.count));
+    vec_each(sample, &profile->samples)
+        if (sample->event == event)
+            cycles.items[sample->thread] += (double)sample->weight;
+    bool user_only = fact_text(profile, FACT_KERNEL_UNSEEN, NULL);
+    vec_each(life, &profile->lives) {
+        uint64_t running = life->in_state[STATE_RUNNING];
+        uint64_t sampled = running - (user_only ? MIN(life->kernel, running) : 0);
+        selection->scales.items[life->thread] +=
+            (double)sampled / NS_PER_US / MAX(cycles.items[life->thread], 1);
+    }
+    return 0;
 }
 
 static int select_events(struct selection *selection, struct view *view)
@@ -62,6 +91,8 @@ static int select_events(struct selection *selection, struct view *view)
     }
     if (options->kind == VIEW_WAIT)
         selection->event = -1;
+    if (options->kind == VIEW_WALL)
+        TRY(select_wall_event(selection, profile));
     if (options->weight_by && strcmp(options->weight_by, "samples") != 0)
         return error_set(EINVAL, "cannot weigh by '%s': the profile has no such field",
                          options->weight_by);
@@ -97,14 +128,18 @@ static int select_threads(struct selection *selection, const struct profile *pro
 }
 
 /* Gives the sample's weight in this view, or false if the view leaves it out. */
-static bool weigh(const struct selection *selection, const struct profile_sample *sample,
-                  uint64_t *weight)
+static bool weigh(const struct selection *selection, const struct profile *profile,
+                  const struct profile_sample *sample, uint64_t *weight)
 {
-    bool is_wait = sample->state != STATE_RUNNING;
-    if (!(is_wait ? selection->waits : sample->event == selection->event) ||
-        !selection->threads.items[sample->thread])
+    bool is_wait = profile->events.items[sample->event].role == EVENT_WAIT;
+    bool wanted = !is_wait                         ? sample->event == selection->event
+                  : sample->state == STATE_RUNNING ? selection->options->kind == VIEW_WALL
+                                                   : selection->waits;
+    if (!wanted || !selection->threads.items[sample->thread])
         return false;
     *weight = sample->weight;
+    if (!is_wait && selection->scales.count)
+        *weight = (uint64_t)((double)*weight * selection->scales.items[sample->thread] + 0.5);
     struct time_range range = selection->options->time;
     if (range.from || range.to) {
         /* A wait lasts, so only its part inside the range counts. */
@@ -163,7 +198,7 @@ static int add_samples(struct view *view, const struct selection *selection)
     bool ordered = true;
     vec_each(sample, &profile->samples) {
         uint64_t weight;
-        if (!weigh(selection, sample, &weight))
+        if (!weigh(selection, profile, sample, &weight))
             continue;
         int node = TRY(view_tree_place(&tree, sample));
         if (__builtin_add_overflow(view->total, weight, &view->total))

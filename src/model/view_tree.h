@@ -1,4 +1,4 @@
-/* Turns a profile's stacks into a view's labels and nodes. For view.c only. */
+/* Turns a profile's stacks into a view's labels and nodes. For the model only. */
 #pragma once
 
 #include "model/children.h"

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/syscalls.h"
 #include "session/live_stack.h"
 #include "session/procfs.h"
 #include "session/wait_kinds.h"
@@ -58,8 +59,11 @@ static int add_kernel_place(struct stacks *stacks, int stack, const struct kerne
     if (stacks->no_kernel)
         return stack;
     if (!place->count && system_call >= 0) {
-        char name[40];
-        snprintf(name, sizeof(name), "[system call %ld]", system_call);
+        char name[64];
+        if (syscall_name(system_call))
+            snprintf(name, sizeof(name), "[system call %s]", syscall_name(system_call));
+        else
+            snprintf(name, sizeof(name), "[system call %ld]", system_call);
         return stacks_add_marker(stacks, stack, name);
     }
     for (size_t i = place->count; i--;) {

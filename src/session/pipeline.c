@@ -77,10 +77,10 @@ static int take_sample(struct pipeline *pipeline, const struct ring *ring,
         *carry = (sample.period + *carry) % NS_PER_US;
     }
     if (pipeline->plan.waits && task->process && task->tid) {
-        waits_seen_running(&pipeline->waits, task);
         if (stream->tag == pipeline->plan.time_event)
             TRY(wait_ledger_add_sample(&pipeline->waits.ledger, task->thread, sample.in_kernel,
                                        stream->event->is_clock ? sample.period : 0));
+        TRY(waits_seen_running(&pipeline->waits, task, origin->time));
     }
     return vec_push(
         &pipeline->profile->samples,

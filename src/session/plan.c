@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "model/facts.h"
 #include "session/ring_sizes.h"
@@ -129,9 +130,12 @@ static int add_event(const struct planner *planner, const struct event_spec *eve
     }
     int id = TRY(profile_add_event(
         profile, event->name, event->is_clock ? UNIT_MICROSECONDS : UNIT_COUNT, EVENT_SAMPLED));
-    if (planner->plan->time_event == UINT32_MAX && event_measures_time(profile, id)) {
+    if (profile_time_event(profile) == id) {
         planner->plan->time_event = id;
-        planner->plan->kernel_sampled = !stream.attr.exclude_kernel;
+        uint64_t rate = stream.attr.sample_period;
+        planner->plan->sampling.sees_kernel = !stream.attr.exclude_kernel;
+        if (event->is_clock)
+            planner->plan->sampling.interval = stream.attr.freq ? NS_PER_S / rate : rate;
     }
     struct profile_event *added = &profile->events.items[id];
     *(stream.attr.freq ? &added->frequency : &added->period) = stream.attr.sample_period;

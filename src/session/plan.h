@@ -4,11 +4,12 @@
 
 #include "pmu/sampler.h"
 #include "session/recorder.h"
+#include "session/wait_ledger.h"
 
 struct plan {
     struct event_list default_events; /* when the user named none */
     uint32_t time_event;              /* the first clock or cycle count, or UINT32_MAX */
-    bool kernel_sampled;              /* that event sees the kernel */
+    struct cpu_sampling sampling;     /* by that event */
     bool waits, wait_stacks;
     size_t copy_bytes;
     size_t max_chain; /* frames that the kernel walks at most */

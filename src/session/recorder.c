@@ -1,13 +1,17 @@
 #include "session/recorder.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "export/ptk/writer.h"
+#include "model/context.h"
 #include "model/facts.h"
 #include "pmu/machine.h"
+#include "session/block_io.h"
+#include "session/context.h"
 #include "session/pipeline.h"
 #include "session/thinning.h"
 
@@ -20,6 +24,8 @@ struct recorder {
     struct recorder_options options;
     struct pipeline pipeline;
     struct thinning thinning;
+    struct context *context;
+    struct block_io *block_io; /* or NULL */
     uint64_t next_step, next_checkpoint;
 
     struct profile_writer *writer;
@@ -47,13 +53,25 @@ static int task_ending(void *context, const struct task *task, uint64_t time)
     return pipeline->plan.waits && task->tid ? waits_task_ending(&pipeline->waits, task, time) : 0;
 }
 
-static int process_began(UNUSED void *context, UNUSED pid_t pid)
+/* Counters in /proc are for whole processes, and mean nothing for all that a CPU ran. */
+static bool watches_processes(const struct recorder *recorder)
 {
-    return 0;
+    const struct target *target = recorder->pipeline.target;
+    return recorder->context && !target->some_cpus_only && target->kind != TARGET_THREADS &&
+           target->kind != TARGET_CPUS;
 }
 
-static void process_ended(UNUSED void *context, UNUSED pid_t pid)
+static int process_began(void *context, pid_t pid)
 {
+    const struct recorder *recorder = context;
+    return watches_processes(recorder) ? context_watch(recorder->context, pid) : 0;
+}
+
+static void process_ended(void *context, pid_t pid)
+{
+    const struct recorder *recorder = context;
+    if (watches_processes(recorder))
+        context_forget(recorder->context, pid);
 }
 
 static int describe_run(const struct pipeline *pipeline)
@@ -105,6 +123,8 @@ void recorder_destroy(struct recorder *recorder)
         return;
     struct pipeline *pipeline = &recorder->pipeline;
     profile_writer_destroy(recorder->writer);
+    context_destroy(recorder->context);
+    block_io_destroy(recorder->block_io);
     deep_deinit(&pipeline->deep);
     sampler_deinit(&pipeline->sampler);
     namer_destroy(pipeline->namer);
@@ -150,6 +170,18 @@ static int attach(struct pipeline *pipeline)
     return sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline);
 }
 
+static int start_context(struct recorder *recorder)
+{
+    const struct pipeline *pipeline = &recorder->pipeline;
+    TRY(context_start(pipeline->profile, pipeline->origin, &recorder->context));
+    if (pipeline->target->kind == TARGET_COMMAND)
+        TRY(process_began(recorder, pipeline->target->ids.items[0]));
+    vec_each(process, &pipeline->tasks.processes)
+        if ((*process)->thread_count)
+            TRY(process_began(recorder, (*process)->pid));
+    return 0;
+}
+
 int recorder_start(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
@@ -157,13 +189,15 @@ int recorder_start(struct recorder *recorder)
     bool waits = TAKE_LEAVING(pipeline->plan.waits, false);
     if (attaches)
         TRY(attach(pipeline));
+    if (recorder->options.block_io)
+        TRY(block_io_start(pipeline->profile, &recorder->block_io));
     pipeline->origin = clock_now_ns();
     TRY(fact_set_number(pipeline->profile, FACT_STARTED, NULL, clock_read_ns(CLOCK_REALTIME)));
     if (attaches)
         sampler_switch(&pipeline->sampler, CHANNEL_SWITCHES, true);
     if (waits) {
         TRY(waits_init(&pipeline->waits, &pipeline->tasks, &pipeline->stacks,
-                       pipeline->plan.wait_stacks, pipeline->origin));
+                       pipeline->plan.wait_stacks, pipeline->origin, pipeline->plan.sampling));
         pipeline->plan.waits = true;
         TRY(waits_adopt_tasks(&pipeline->waits));
     }
@@ -171,6 +205,7 @@ int recorder_start(struct recorder *recorder)
         sampler_switch(&pipeline->sampler, CHANNEL_WAIT_STACKS, true);
         sampler_switch(&pipeline->sampler, CHANNEL_SAMPLES, true);
     }
+    TRY(start_context(recorder));
     recorder->next_step = pipeline->origin;
     recorder->next_checkpoint = pipeline->origin + CHECKPOINT_INTERVAL;
     return 0;
@@ -252,6 +287,9 @@ int recorder_step(struct recorder *recorder)
         return 0;
     recorder->next_step = now + STEP_INTERVAL;
     TRY(namer_exchange(pipeline->namer, 0));
+    TRY(context_poll(recorder->context, now));
+    if (recorder->block_io)
+        TRY(block_io_drain(recorder->block_io));
     return now >= recorder->next_checkpoint ? checkpoint(recorder, drained) : 0;
 }
 
@@ -279,6 +317,30 @@ static int note_multiplexing(const struct pipeline *pipeline)
     return 0;
 }
 
+/* A command's own usage is exact, but lacks the children that it did not wait for. The readings
+ * from /proc have those too, in clock ticks. */
+static int note_cpu_time(const struct pipeline *pipeline, const struct rusage *usage)
+{
+    const double tick_error = 30 * NS_PER_MS;
+    struct profile *profile = pipeline->profile;
+    CLEANUP(context_log_deinit) struct context_log log = {0};
+    TRY(context_log_init(&log, profile));
+    double user = context_change(&log, CONTEXT_USER_NS, log.run);
+    double system = context_change(&log, CONTEXT_SYSTEM_NS, log.run);
+    if (usage && pipeline->target->kind == TARGET_COMMAND) {
+        double own_user = (double)timeval_ns(usage->ru_utime);
+        double own_system = (double)timeval_ns(usage->ru_stime);
+        if (isnan(user + system) || user + system <= own_user + own_system + tick_error) {
+            user = own_user;
+            system = own_system;
+        }
+    }
+    if (isnan(user + system))
+        return 0;
+    TRY(fact_set_number(profile, FACT_USER, NULL, (uint64_t)user));
+    return fact_set_number(profile, FACT_SYSTEM, NULL, (uint64_t)system);
+}
+
 int recorder_stop(struct recorder *recorder, const struct rusage *usage)
 {
     struct pipeline *pipeline = &recorder->pipeline;
@@ -291,10 +353,10 @@ int recorder_stop(struct recorder *recorder, const struct rusage *usage)
         lost[channel] = sampler_final_lost(&pipeline->sampler, channel);
     TRY(note_health(pipeline, lost, now));
     TRY(note_multiplexing(pipeline));
-    if (usage && pipeline->target->kind == TARGET_COMMAND) {
-        TRY(fact_set_number(profile, FACT_USER, NULL, timeval_ns(usage->ru_utime)));
-        TRY(fact_set_number(profile, FACT_SYSTEM, NULL, timeval_ns(usage->ru_stime)));
-    }
+    TRY(context_finish(recorder->context, now));
+    if (recorder->block_io)
+        TRY(block_io_finish(recorder->block_io));
+    TRY(note_cpu_time(pipeline, usage));
     if (recorder->options.deep)
         TRY(deep_report(&pipeline->deep, profile));
     deep_deinit(&pipeline->deep);
@@ -314,7 +376,7 @@ int recorder_finish(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     TRY(namer_finish(pipeline->namer));
-    return pipeline->plan.waits ? waits_finish(&pipeline->waits, pipeline->plan.kernel_sampled) : 0;
+    return pipeline->plan.waits ? waits_finish(&pipeline->waits) : 0;
 }
 
 int recorder_close_file(struct recorder *recorder)

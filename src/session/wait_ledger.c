@@ -9,9 +9,10 @@
 #define POOL_SPAN (20 * NS_PER_MS)
 #define POOL_PATIENCE (100 * NS_PER_MS)
 
-int wait_ledger_init(struct wait_ledger *ledger, struct stacks *stacks, uint64_t origin)
+int wait_ledger_init(struct wait_ledger *ledger, struct stacks *stacks, uint64_t origin,
+                     struct cpu_sampling sampling)
 {
-    *ledger = (struct wait_ledger){.stacks = stacks, .origin = origin};
+    *ledger = (struct wait_ledger){.stacks = stacks, .origin = origin, .sampling = sampling};
     ledger->event = TRY(profile_add_event(stacks->profile, "wait", UNIT_MICROSECONDS, EVENT_WAIT));
     return 0;
 }
@@ -43,12 +44,37 @@ static int extend_life(struct wait_ledger *ledger, uint32_t thread, uint64_t sta
     return 0;
 }
 
+/* Books time on the CPU that no sample stands for, so that the wall view adds up. */
+static int set_aside(struct wait_ledger *ledger, struct thread_account *account, uint64_t ns)
+{
+    const char *name = ledger->sampling.sees_kernel ? "[not sampled]" : "[kernel, not sampled]";
+    struct profile_sample sample = {.time = account->life.end - MIN(ns, account->life.end),
+                                    .weight = ns / NS_PER_US,
+                                    .thread = account->life.thread,
+                                    .stack = TRY(stacks_add_marker(ledger->stacks, 0, name)),
+                                    .event = ledger->event,
+                                    .cpu = NO_CPU,
+                                    .end = END_NOT_WALKED};
+    account->set_aside += sample.weight * NS_PER_US;
+    return sample.weight ? vec_push(&ledger->stacks->profile->samples, sample) : 0;
+}
+
+static uint64_t uncovered_time(const struct thread_account *account)
+{
+    uint64_t running = account->life.in_state[STATE_RUNNING];
+    return running - MIN(running, account->sampled_ns + account->set_aside);
+}
+
 int wait_ledger_add_running(struct wait_ledger *ledger, uint32_t thread, uint64_t start,
                             uint64_t length)
 {
     TRY(extend_life(ledger, thread, start, length));
-    ledger->accounts.items[thread].life.in_state[STATE_RUNNING] += length;
-    return 0;
+    struct thread_account *account = &ledger->accounts.items[thread];
+    account->life.in_state[STATE_RUNNING] += length;
+    /* Samples for the latest few intervals, one on each CPU that it used, may still come. */
+    uint64_t reserve = 4 * ledger->sampling.interval, uncovered = uncovered_time(account);
+    return reserve && uncovered >= 2 * reserve ? set_aside(ledger, account, uncovered - reserve)
+                                               : 0;
 }
 
 int wait_ledger_add_sample(struct wait_ledger *ledger, uint32_t thread, bool in_kernel, uint64_t ns)
@@ -208,8 +234,9 @@ static uint64_t kernel_time(const struct thread_account *account, bool kernel_sa
     return (uint64_t)(running * (kernel_samples + usual_share) / (samples + 1));
 }
 
-int wait_ledger_finish(struct wait_ledger *ledger, bool kernel_sampled)
+int wait_ledger_finish(struct wait_ledger *ledger)
 {
+    bool kernel_sampled = ledger->sampling.sees_kernel;
     struct profile *profile = ledger->stacks->profile;
     TRY(wait_ledger_settle(ledger));
     uint64_t user = 0, system = 0;
@@ -223,8 +250,15 @@ int wait_ledger_finish(struct wait_ledger *ledger, bool kernel_sampled)
     double usual_share = (double)system / (double)MAX(user + system, 1);
     vec_each(account, &ledger->accounts) {
         account->life.kernel = kernel_time(account, kernel_sampled, usual_share);
-        if (account->life.end)
-            TRY(vec_push(&profile->lives, account->life));
+        if (!account->life.end)
+            continue;
+        TRY(vec_push(&profile->lives, account->life));
+        /* The wall view scales cycles to the time that they could have seen. */
+        bool scaled = !ledger->sampling.interval && account->user_samples + account->kernel_samples;
+        TRY(set_aside(ledger, account,
+                      !scaled          ? uncovered_time(account)
+                      : kernel_sampled ? 0
+                                       : account->life.kernel));
     }
     return 0;
 }

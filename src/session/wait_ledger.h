@@ -43,19 +43,28 @@ struct wait_pools {
 struct thread_account {
     struct profile_life life;
     uint64_t user_samples, kernel_samples, sampled_ns;
-    uint64_t carry; /* ns left over from rounding to microseconds */
+    uint64_t set_aside; /* ns on the CPU that were booked as not sampled */
+    uint64_t carry;     /* ns left over from rounding to microseconds */
+};
+
+/* How time on the CPU is sampled. */
+struct cpu_sampling {
+    uint64_t interval; /* ns between a clock's samples; 0 for any other event */
+    bool sees_kernel;
 };
 
 struct wait_ledger {
     struct stacks *stacks;
     uint64_t origin; /* of the profile's times */
     uint16_t event;
+    struct cpu_sampling sampling;
     VEC(struct thread_account) accounts;   /* by profile thread */
     VEC(struct profile_sample) unsettled;  /* waiting for their kernel frames' names */
     uint64_t blocked, blocked_unwitnessed; /* ns */
 };
 
-int wait_ledger_init(struct wait_ledger *ledger, struct stacks *stacks, uint64_t origin);
+int wait_ledger_init(struct wait_ledger *ledger, struct stacks *stacks, uint64_t origin,
+                     struct cpu_sampling sampling);
 void wait_ledger_deinit(struct wait_ledger *ledger);
 
 int wait_ledger_add_running(struct wait_ledger *ledger, uint32_t thread, uint64_t start,
@@ -73,4 +82,4 @@ void wait_pools_deinit(struct wait_pools *pools);
 /* Moves the samples whose kind can be told by now into the profile. */
 int wait_ledger_settle(struct wait_ledger *ledger);
 /* Adds the threads' lives to the profile. */
-int wait_ledger_finish(struct wait_ledger *ledger, bool kernel_sampled);
+int wait_ledger_finish(struct wait_ledger *ledger);

@@ -18,11 +18,11 @@
 #define SHORTEST_WORTH_A_LOOK (500 * NS_PER_US)
 
 int waits_init(struct waits *waits, const struct tasks *tasks, struct stacks *stacks, bool traced,
-               uint64_t origin)
+               uint64_t origin, struct cpu_sampling sampling)
 {
     *waits = (struct waits){.tasks = tasks, .traced = traced, .last_round = origin};
     TRY(fact_set_text(stacks->profile, FACT_WAIT_METHOD, NULL, "sampled"));
-    return wait_ledger_init(&waits->ledger, stacks, origin);
+    return wait_ledger_init(&waits->ledger, stacks, origin, sampling);
 }
 
 void waits_deinit(struct waits *waits)
@@ -137,12 +137,20 @@ int waits_task_ending(struct waits *waits, const struct task *task, uint64_t tim
     return 0;
 }
 
-void waits_seen_running(struct waits *waits, const struct task *task)
+static void note_running(struct waits *waits, const struct task *task)
 {
     /* /proc does not say whether a ready thread is on a CPU; its first sample or switch does. */
     struct timeline *timeline = &waits->timelines.items[task->index];
     if (timeline->cpu < 0 && timeline->phase != PHASE_RUNNING)
         enter_phase(waits, timeline, PHASE_RUNNING, timeline->since);
+}
+
+int waits_seen_running(struct waits *waits, const struct task *task, uint64_t time)
+{
+    note_running(waits, task);
+    const struct timeline *timeline = &waits->timelines.items[task->index];
+    bool agrees = timeline->phase == PHASE_RUNNING && !timeline->uncertain;
+    return agrees ? book_phase(waits, task, time, 0) : 0;
 }
 
 int waits_switch(struct waits *waits, const struct task *task, unsigned misc, int cpu,
@@ -153,7 +161,7 @@ int waits_switch(struct waits *waits, const struct task *task, unsigned misc, in
                        : misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? PHASE_PREEMPTED
                                                                     : PHASE_BLOCKED;
     if (phase != PHASE_RUNNING) {
-        waits_seen_running(waits, task);
+        note_running(waits, task);
         waits->switches++;
     }
     timeline->uncertain |=
@@ -167,7 +175,7 @@ int waits_switch(struct waits *waits, const struct task *task, unsigned misc, in
 void waits_expect(struct waits *waits, const struct task *task, struct call_path path)
 {
     struct timeline *timeline = &waits->timelines.items[task->index];
-    waits_seen_running(waits, task);
+    note_running(waits, task);
     timeline->witness = (struct witness){path, STATE_WAIT_UNKNOWN, .count = 1};
     timeline->has_witness = timeline->phase == PHASE_RUNNING;
     timeline->look_ended = 0;
@@ -233,7 +241,7 @@ int waits_checkpoint(struct waits *waits, uint64_t time)
     return 0;
 }
 
-int waits_finish(struct waits *waits, bool kernel_sampled)
+int waits_finish(struct waits *waits)
 {
     enum {
         NEGLIGIBLE = 200
@@ -244,5 +252,5 @@ int waits_finish(struct waits *waits, bool kernel_sampled)
         ledger->blocked_unwitnessed <= MAX(ledger->blocked / NEGLIGIBLE, NS_PER_MS))
         TRY(fact_set_text(profile, FACT_WAIT_METHOD, NULL, "traced"));
     TRY(fact_set_number(profile, FACT_ALL_WAITING, NULL, waits->all_waiting));
-    return wait_ledger_finish(&waits->ledger, kernel_sampled);
+    return wait_ledger_finish(&waits->ledger);
 }

@@ -42,7 +42,7 @@ struct waits {
 };
 
 int waits_init(struct waits *waits, const struct tasks *tasks, struct stacks *stacks, bool traced,
-               uint64_t origin);
+               uint64_t origin, struct cpu_sampling sampling);
 void waits_deinit(struct waits *waits);
 
 /* Takes on the tasks that are already there, in the states that /proc gives. */
@@ -56,7 +56,7 @@ int waits_task_ending(struct waits *waits, const struct task *task, uint64_t tim
 int waits_switch(struct waits *waits, const struct task *task, unsigned misc, int cpu,
                  uint64_t time);
 /* A sample shows that the task is on a CPU. */
-void waits_seen_running(struct waits *waits, const struct task *task);
+int waits_seen_running(struct waits *waits, const struct task *task, uint64_t time);
 /* The stack with which the task is about to leave the CPU. */
 void waits_expect(struct waits *waits, const struct task *task, struct call_path path);
 void waits_records_lost(struct waits *waits, int cpu);
@@ -67,4 +67,4 @@ int waits_look(struct waits *waits, uint64_t now);
 /* Books what is pooled or has lasted, up to a time until which all records were seen. */
 int waits_checkpoint(struct waits *waits, uint64_t time);
 /* After all tasks have ended and all names have come. */
-int waits_finish(struct waits *waits, bool kernel_sampled);
+int waits_finish(struct waits *waits);

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/units.h"
+#include "cli/context_text.h"
 #include "cli/messages.h"
 #include "cli/outputs.h"
 #include "cli/record_outputs.h"
@@ -81,6 +82,7 @@ static int present(const struct record_settings *settings, struct record_outputs
     }
     const char *path = outputs->live && outputs->live->written ? outputs->live->path : NULL;
     TRY(summary_print(stderr, profile, &settings->export.view, path));
+    TRY(context_print_latencies(stderr, profile));
     record_outputs_announce(outputs);
     return all_written;
 }
@@ -121,6 +123,8 @@ static const struct option_spec output_specs[] = {
      "write this instead of profile.ptk and profile.svg; repeatable. The ending gives the format: "
      ".ptk, .svg, .html, .folded, .json (speedscope), .pb.gz (pprof)",
      option_list, FIELD(paths)},
+    {0, "io", NULL, "also time every disk request of the machine (needs root)", option_flag,
+     FIELD(sampling.recorder.block_io)},
     {'q', "quiet", NULL, "no summary, only warnings", option_flag, FIELD(quiet)},
     {0},
 };

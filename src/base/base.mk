@@ -1,0 +1,9 @@
+LANGUAGE += -I$(BUILD)/generated
+
+$(BUILD)/src/base/syscalls.o build/tidy/src/base/syscalls.c.ok: $(BUILD)/generated/syscall_list.h
+
+# Two of the names that begin with __NR_ are counts, not calls.
+$(BUILD)/generated/syscall_list.h: | $(BUILD)/packages.ok
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -E -dM -include asm/unistd.h -x c /dev/null | \
+		sed -En '/__NR_(syscalls|arch_specific_syscall) /d; s/^#define __NR_(\w+) .*/SYSCALL(\1)/p' >$@
