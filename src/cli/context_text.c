@@ -280,7 +280,7 @@ int context_print_latencies(FILE *out, const struct profile *profile)
         return 0;
     return screen_paragraph(&screen, STYLE_WARNING, "  Lost: ", 2,
                             "%s block records, because they came faster than they were read. The "
-                            "histograms lack those requests, the slow ones most of all.",
+                            "histograms lack those requests, so their percentiles may be off.",
                             format_count(lost).text);
 }
 

@@ -302,9 +302,12 @@ int usage_read(struct usage *usage, uint64_t deadline)
 
 int usage_read_final(struct usage *usage)
 {
-    /* The first round ends the one under way; the last settles those that the second found gone. */
-    for (int round = usage->next ? 0 : 1; round < 3; round++)
+    if (usage->next)
         TRY(usage_read(usage, UINT64_MAX));
+    TRY(usage_read(usage, UINT64_MAX));
+    vec_each(process, &usage->processes)
+        if (process->state == PROCESS_VANISHED)
+            return usage_read(usage, UINT64_MAX);
     return 0;
 }
 
