@@ -56,6 +56,33 @@ def test_twelve_events_share_six_counters(ran):
         assert event["value"] == approx(400 * MILLION, rel=0.01)
 
 
+@guest("ptk stat -e '{%s}' --json -o stat.json -- loop 400" % ",".join(["instructions:u"] * 8))
+def test_a_group_that_does_not_fit_is_split(ran):
+    events = ran.json("stat.json")["events"]
+    assert len(events) == 8
+    for event in events:
+        assert event["status"] == "scaled" and "split" in event["reason"]
+        assert event["value"] == approx(400 * MILLION, rel=0.01)
+
+
+@guest(f"ptk stat -e cycles:u,{TWELVE},instructions:u --json -o stat.json -- loop 200")
+def test_a_ratio_holds_while_counters_are_shared(ran):
+    assert ran.json("stat.json")["metrics"]["ipc"] == approx(0.5, rel=0.0001)
+
+
+@guest(
+    """
+    sysctl -w kernel.perf_event_paranoid=3
+    ordinary ptk stat --json -o stat.json -- loop 5
+    """
+)
+def test_rusage_stands_in_at_paranoid_level_3(ran):
+    events = {event["name"]: event for event in ran.json("stat.json")["events"]}
+    for name in ("task-clock", "page-faults"):
+        assert events[name]["source"] == "rusage" and events[name]["value"] > 0
+    assert events["cycles"]["value"] is None
+
+
 @guest("ptk stat -e INST_RETIRED:u,CPU_CYCLES:u,r8:u --json -o stat.json -- loop 200")
 def test_names_of_libpfm4_and_raw_codes(ran):
     expected = {"INST_RETIRED:u": 200, "CPU_CYCLES:u": 400, "r8:u": 200}
@@ -77,12 +104,16 @@ def test_the_gate_judges_ipc(ran):
 @guest(
     """
     mkfifo start end
-    (cat start; loop 200; echo >end) &
-    ptk stat -a -e instructions:u --json -o stat.json -- sh -c 'echo >start; cat end'
-    wait
+    mkdir /sys/fs/cgroup/counted
+    for target in -a -C0 -Gcounted; do
+        (echo 0 >/sys/fs/cgroup/counted/cgroup.procs; cat start; loop 100; echo >end) &
+        ptk stat $target -e instructions:u --json -o stat$target -- sh -c 'echo >start; cat end'
+        wait
+    done
     ordinary ptk stat -a -e instructions -- true 2>refused || true
     """
 )
-def test_system_wide_counts_include_strangers(ran):
-    assert values(ran.json("stat.json"))["instructions:u"] == approx(200 * MILLION, rel=0.01)
+@pytest.mark.parametrize("target", ["-a", "-C0", "-Gcounted"])
+def test_system_wide_counts_include_strangers(ran, target):
+    assert values(ran.json(f"stat{target}"))["instructions:u"] == approx(100 * MILLION, rel=0.01)
     assert "may not watch whole CPUs" in ran.text("refused")

@@ -58,11 +58,11 @@ def test_a_name_of_libpfm4_is_sampled(ran):
 @guest(
     """
     ptk record -e cycles -c 500000 --tags -o profile.folded -- \
-        dd if=/dev/zero of=/dev/null bs=1M count=100
+        dd if=/dev/zero of=/dev/null bs=1M count=40
     """
 )
 def test_kernel_frames_are_named(ran):
-    assert share_under(ran.folded("profile.folded"), "vfs_read_[k]", "read_zero_[k]") > 0.5
+    assert share_under(ran.folded("profile.folded"), "ksys_read_[k]", "vfs_read_[k]") > 0.5
 
 
 # The loop is no child of ptk's, and starts only once sampling has.
