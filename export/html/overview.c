@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "export/html/charts.h"
 #include "export/viewer/about.h"
 #include "export/viewer/tone.h"
 #include "model/facts.h"
@@ -85,6 +86,6 @@ int overview_add(json_t *about, const struct profile *profile)
     TRY(add_health(about, profile));
     TRY(add_times(about, profile));
     TRY(about_set(about, "verdict", json_null()));
-    TRY(about_set(about, "charts", json_array()));
+    TRY(charts_add(about, profile));
     return add_machine(about, profile);
 }

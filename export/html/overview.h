@@ -1,4 +1,4 @@
-/* What the page says about the run as a whole: `Overview` in overview.js, and the charts. */
+/* What the page says about the run as a whole: `Overview` in overview.js. */
 #pragma once
 
 #include "base/text.h"

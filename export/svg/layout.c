@@ -3,10 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A change is clear when it passes both this share of the frame and this many standard errors. */
-#define MIN_CHANGE 0.02
-#define MIN_ERRORS 3
-
 struct placer {
     struct layout *layout;
     const struct flame *flame;
@@ -37,7 +33,7 @@ static int add_box(struct placer *placer, struct box box)
         return 0;
     int id = TRY(vec_push(&placer->layout->boxes, box));
     placer->layout->rows = MAX(placer->layout->rows, box.row + 1);
-    return box.tone == TONE_THIN ? 0 : map_put(&placer->box_of_node, box.node, 0, id);
+    return box.colour.tone == TONE_THIN ? 0 : map_put(&placer->box_of_node, box.node, 0, id);
 }
 
 static int place_siblings(struct placer *placer, struct box parent, const uint32_t *ids,
@@ -45,7 +41,7 @@ static int place_siblings(struct placer *placer, struct box parent, const uint32
 {
     const struct flame *flame = placer->flame;
     struct layout *layout = placer->layout;
-    struct box thin = {.node = parent.node, .row = parent.row + 1, .tone = TONE_THIN};
+    struct box thin = {.node = parent.node, .row = parent.row + 1, .colour = {TONE_THIN, 0}};
     if (thin.row == LAYOUT_MAX_ROWS) {
         layout->too_deep = true;
         return 0;
@@ -96,45 +92,9 @@ static int place_nodes(struct placer *placer)
     return 0;
 }
 
-static int sum_parts(struct layout *layout, const struct flame *flame)
-{
-    AUTO_VEC VEC(struct flame_parts) sums = {0};
-    TRY(vec_extend(&sums, flame->parts.count));
-    for (size_t id = sums.count; id--;) {
-        for (size_t part = 0; part < STATE_COUNT; part++) {
-            sums.items[id].of[part] += flame->parts.items[id].of[part];
-            if (id)
-                sums.items[flame->nodes[id].parent].of[part] += sums.items[id].of[part];
-        }
-    }
-    vec_each(box, &layout->boxes)
-        if (box->node < sums.count)
-            box->parts = sums.items[box->node];
-    return 0;
-}
-
-static void colour_by_change(struct box *box, const struct flame_comparison *comparison)
-{
-    double before = (double)box->parts.of[SIDE_BEFORE] * comparison->scale;
-    double after = (double)box->parts.of[SIDE_AFTER];
-    double variance = before * comparison->scale * comparison->sample_size[SIDE_BEFORE] +
-                      after * comparison->sample_size[SIDE_AFTER];
-    double change = fabs(after - before), relative = change / fmax(before, after);
-    if (relative < MIN_CHANGE || change < MIN_ERRORS * sqrt(variance)) {
-        box->tone = TONE_SAME;
-    } else if (before == 0 || after == 0) {
-        box->tone = before == 0 ? TONE_NEW : TONE_GONE;
-    } else {
-        box->tone = after > before ? TONE_MORE : TONE_LESS;
-        box->shade = (relative >= 0.1) + (relative >= 0.25) + (relative >= 0.5);
-    }
-}
-
 /* Code that spent most of its time waiting takes the colour of its longest kind of wait. */
-static void colour_by_kind(struct box *box, const struct flame_label *label)
+static struct colour colour_by_kind(const struct box *box, const struct flame_label *label)
 {
-    box->tone = label->tone;
-    box->shade = tone_shade(label->name);
     uint64_t waited = 0;
     enum thread_state longest = STATE_WAIT_DISK;
     for (enum thread_state state = STATE_WAIT_DISK; state < STATE_COUNT; state++) {
@@ -142,8 +102,9 @@ static void colour_by_kind(struct box *box, const struct flame_label *label)
         if (box->parts.of[state] > box->parts.of[longest])
             longest = state;
     }
-    if (label->tone < TONE_TRUNCATED && waited > box->parts.of[STATE_RUNNING])
-        box->tone = tone_of_wait(longest);
+    bool mostly_waits = label->tone < TONE_TRUNCATED && waited > box->parts.of[STATE_RUNNING];
+    return (struct colour){mostly_waits ? tone_of_wait(longest) : label->tone,
+                           tone_shade(label->name)};
 }
 
 int layout_init(struct layout *layout, const struct flame *flame, double min_share)
@@ -155,14 +116,15 @@ int layout_init(struct layout *layout, const struct flame *flame, double min_sha
     uint64_t min_weight = min_share < 1 ? (uint64_t)ceil((double)total * min_share) : total;
     CLEANUP(placer_deinit) struct placer placer = {layout, flame, MAX(min_weight, 1), {0}};
     TRY(place_nodes(&placer));
-    TRY(sum_parts(layout, flame));
+    AUTO_VEC struct parts_list sums = {0};
+    TRY(flame_sum_parts(flame, &sums));
     vec_each(box, &layout->boxes) {
-        if (box->tone == TONE_THIN)
+        if (box->colour.tone == TONE_THIN)
             continue;
-        if (flame->is_difference)
-            colour_by_change(box, &flame->comparison);
-        else
-            colour_by_kind(box, &flame->labels.items[flame->nodes[box->node].label]);
+        if (box->node < sums.count)
+            box->parts = sums.items[box->node];
+        const struct flame_label *label = &flame->labels.items[flame->nodes[box->node].label];
+        box->colour = flame->diff ? flame->colours.items[box->node] : colour_by_kind(box, label);
     }
     return 0;
 }

@@ -13,8 +13,7 @@ struct box {
     uint32_t node, row;
     uint64_t start, width; /* in the tree's weights */
     struct flame_parts parts;
-    enum tone tone;
-    unsigned shade;
+    struct colour colour;
 };
 
 struct layout {

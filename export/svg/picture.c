@@ -128,12 +128,12 @@ static int write_tip(FILE *out, const struct picture *picture, const struct box 
     const struct flame *flame = picture->flame;
     fputs("<title>", out);
     TRY(write_shortened(out, label->name, MAX_TIP_COLUMNS));
-    if (flame->is_difference && box->tone != TONE_THIN) {
-        double before = (double)box->parts.of[SIDE_BEFORE] * flame->comparison.scale;
+    if (flame->diff && box->colour.tone != TONE_THIN) {
+        double before = (double)box->parts.of[SIDE_BEFORE] * flame->diff->scale;
         fprintf(out, " (%s before, %s after)",
                 format_weight(picture->unit, (uint64_t)fmin(round(before), 0x1.fp63)).text,
                 format_weight(picture->unit, box->parts.of[SIDE_AFTER]).text);
-    } else if (!flame->is_difference) {
+    } else if (!flame->diff) {
         fprintf(out, " (%s, ", format_weight(picture->unit, box->width).text);
         text_write(out, TEXT_XML, format_share(box->width, flame->nodes[0].total).text);
         putc(')', out);
@@ -152,7 +152,7 @@ static int write_box(const struct pen *pen, const struct box *box)
     const struct flame *flame = picture->flame;
     static const struct flame_label thin = {"frames too narrow to draw", "", TONE_THIN};
     const struct flame_label *label =
-        box->tone == TONE_THIN ? &thin : &flame->labels.items[flame->nodes[box->node].label];
+        box->colour.tone == TONE_THIN ? &thin : &flame->labels.items[flame->nodes[box->node].label];
     double scale = inner_width(picture) / (double)flame->nodes[0].total;
     double x = MARGIN + (double)box->start * scale, width = (double)box->width * scale;
     uint32_t line = picture->options->inverted ? box->row : picture->layout.rows - 1 - box->row;
@@ -160,13 +160,13 @@ static int write_box(const struct pen *pen, const struct box *box)
     /* Whole numbers print several times faster than fractions. */
     long left = lround(x * 100), drawn = lround((width - fmin(1, width / 4)) * 100);
 
-    fprintf(pen->out, "<g class=\"%s s%u\">", tone_class(box->tone), box->shade);
+    fprintf(pen->out, "<g class=\"%s s%u\">", tone_class(box->colour.tone), box->colour.shade);
     TRY(write_tip(pen->out, picture, box, label));
     fprintf(pen->out, "<rect x=\"%ld.%02ld\" y=\"%d\" width=\"%ld.%02ld\" height=\"%d\"%s/>",
             left / 100, left % 100, y, drawn / 100, drawn % 100, ROW_HEIGHT - 1,
             width > 6 ? " rx=\"2\"" : "");
     double columns = (width - 2 * LABEL_PADDING) / LABEL_CHARACTER;
-    if (columns >= MIN_LABEL_COLUMNS && box->tone != TONE_THIN) {
+    if (columns >= MIN_LABEL_COLUMNS && box->colour.tone != TONE_THIN) {
         fprintf(pen->out, "<text x=\"%ld\" y=\"%d\">", lround(x) + LABEL_PADDING,
                 y + ROW_HEIGHT - 6);
         TRY(write_shortened(pen->out, label->name, (size_t)columns));
@@ -199,7 +199,7 @@ static void write_legend(struct pen *pen)
 {
     bool used[TONE_COUNT] = {0};
     vec_each(box, &pen->picture->layout.boxes)
-        used[box->tone] = true;
+        used[box->colour.tone] = true;
     double x = MARGIN;
     pen->y += LINE_HEIGHT + 4;
     for (enum tone tone = 0; tone < TONE_COUNT; tone++) {
@@ -221,11 +221,13 @@ static void write_legend(struct pen *pen)
     }
 }
 
-static int write_omissions(struct pen *pen)
+static int write_footnotes(struct pen *pen)
 {
     const struct picture *picture = pen->picture;
     const struct layout *layout = &picture->layout;
     char line[256];
+    if (picture->options->reverse && layout->rows)
+        TRY(write_paragraph(pen, "note", "Reversed: stacks are merged from the leaf."));
     if (layout->thin_branches) {
         snprintf(line, sizeof(line), "Not drawn: %s %s narrower than %g px (%s of the width).",
                  format_count(layout->thin_branches).text,
@@ -247,7 +249,7 @@ static int write_parts(struct pen *pen)
     TRY(write_header(pen));
     TRY(write_frames(pen));
     write_legend(pen);
-    return write_omissions(pen);
+    return write_footnotes(pen);
 }
 
 int picture_init(struct picture *picture, const struct flame *flame, enum unit unit,

@@ -166,21 +166,33 @@ static int union_add(struct union_tree *tree, const struct view *view, enum flam
     return 0;
 }
 
-static double mean_sample(const struct view *view)
+static struct colour colour_of_change(const struct diff *diff, const struct flame_parts *totals)
 {
-    if (view->unit == UNIT_SAMPLES)
-        return 1;
-    return view->samples && view->unit != UNIT_UNKNOWN ? (double)view->total / (double)view->samples
-                                                       : 0;
+    if (!noise_is_exceeded(&diff->noise, totals->of[SIDE_BEFORE], totals->of[SIDE_AFTER]))
+        return (struct colour){TONE_SAME, 0};
+    double before = (double)totals->of[SIDE_BEFORE] * diff->scale;
+    double after = (double)totals->of[SIDE_AFTER];
+    if (before == 0 || after == 0)
+        return (struct colour){before == 0 ? TONE_NEW : TONE_GONE, 0};
+    double factor = fmax(before, after) / fmin(before, after);
+    return (struct colour){after > before ? TONE_MORE : TONE_LESS,
+                           (factor >= 1.3) + (factor >= 1.6) + (factor >= 2.5)};
 }
 
-int shape_difference(const struct view *before, const struct view *after, bool normalise,
-                     struct flame *flame)
+static int colour_changes(struct flame *flame)
 {
-    bool scaled = normalise && before->total && after->total;
-    double scale = scaled ? (double)after->total / (double)before->total : 1;
-    *flame = (struct flame){.is_difference = true,
-                            .comparison = {scale, {mean_sample(before), mean_sample(after)}}};
+    AUTO_VEC struct parts_list sums = {0};
+    TRY(flame_sum_parts(flame, &sums));
+    vec_each(totals, &sums)
+        TRY(vec_push(&flame->colours, colour_of_change(flame->diff, totals)));
+    return 0;
+}
+
+int shape_difference(const struct diff *diff, struct flame *flame)
+{
+    const struct view *before = diff->before, *after = diff->after;
+    double scale = diff->scale;
+    *flame = (struct flame){.diff = diff};
     CLEANUP(union_tree_deinit) struct union_tree tree = {.flame = flame};
     TRY(flame_add_label(flame, after, &after->labels.items[0]));
     TRY(add_node(flame, 0, 0));
@@ -194,13 +206,12 @@ int shape_difference(const struct view *before, const struct view *after, bool n
         flame->own_nodes.items[i].self = (uint64_t)ceil(heavier / sum * DIFFERENCE_RESOLUTION);
     }
     finish_nodes(flame);
-    return 0;
+    return colour_changes(flame);
 }
 
 int shape_reversed(const struct flame *forward, struct flame *flame)
 {
-    *flame =
-        (struct flame){.is_difference = forward->is_difference, .comparison = forward->comparison};
+    *flame = (struct flame){.diff = forward->diff};
     vec_each(label, &forward->labels)
         TRY(vec_push(&flame->labels, *label));
     CLEANUP(map_deinit) struct map index = {0};
@@ -218,5 +229,5 @@ int shape_reversed(const struct flame *forward, struct flame *flame)
         }
     }
     finish_nodes(flame);
-    return 0;
+    return flame->diff ? colour_changes(flame) : 0;
 }

@@ -8,9 +8,8 @@
 int shape_merged(const struct view *view, struct flame *flame);
 /* Thread after thread, each in time order; only neighbours merge. The view needs its entries. */
 int shape_chart(const struct view *view, struct flame *flame);
-/* The stacks of both views, matched by name. Each is as wide as on its heavier side, so that code
+/* The stacks of both sides, matched by name. Each is as wide as on its heavier side, so that code
  * that vanished keeps its place. */
-int shape_difference(const struct view *before, const struct view *after, bool normalise,
-                     struct flame *flame);
+int shape_difference(const struct diff *diff, struct flame *flame);
 /* The stacks of `forward`, which is no chart, merged from the leaf. */
 int shape_reversed(const struct flame *forward, struct flame *flame);

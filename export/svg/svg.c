@@ -27,7 +27,8 @@ static int write_document(FILE *out, const struct flame *flame, const struct vie
     TRY(picture_write(out, &picture));
     fputs("<metadata>\n", out);
     TRY(data_write_about(out, about));
-    data_write_flame(out, 0, flame);
+    /* The script reverses stacks itself, but cannot judge a difference anew. */
+    data_write_flame(out, 0, flame->diff ? picture.flame : flame);
     fprintf(out, "</metadata>\n<script><![CDATA[\n\"use strict\";\n{\n%s}\n]]></script>\n</svg>\n",
             viewer_svg_script);
     return 0;
@@ -109,27 +110,31 @@ int svg_write(FILE *out, const struct profile *profile, const struct export_opti
     return write_document(out, &flame, &view, about, &options->flame);
 }
 
-int svg_write_diff(FILE *out, const struct view *before, const struct view *after, bool normalise,
-                   const struct flame_options *options)
+int svg_write_difference(FILE *out, const struct diff *diff, const struct flame_options *options)
 {
     if (options->flamechart)
         return error_set(EINVAL, "a difference has no time order for --flamechart to show");
     CLEANUP(flame_deinit) struct flame flame = {0};
-    TRY(shape_difference(before, after, normalise, &flame));
-    const struct flame_comparison *comparison = &flame.comparison;
+    TRY(shape_difference(diff, &flame));
+    const struct view *before = diff->before, *after = diff->after;
 
     CLEANUP(cleanup_json) json_t *about = NULL;
     TRY(about_create(options, "Differential flame graph", &about));
     TRY(add_total(about, before, "before: "));
     TRY(add_total(about, after, "after: "));
-    if (comparison->scale != 1)
-        TRY(about_add_fact(about, "before is scaled by %.3g to the same total", comparison->scale));
+    if (diff->scale != 1)
+        TRY(about_add_fact(about, "before is scaled by %.3g to the same total", diff->scale));
     TRY(about_add_fact(about, "each stack is as wide as on its heavier side"));
     TRY(about_add_problems(about, before->profile, "before: "));
     TRY(about_add_problems(about, after->profile, "after: "));
-    TRY(about_set(about, "comparison",
-                  json_pack("{sf s[ff]}", "scale", comparison->scale, "sampleSize",
-                            comparison->sample_size[SIDE_BEFORE],
-                            comparison->sample_size[SIDE_AFTER])));
+    TRY(about_set(about, "scale", json_real(diff->scale)));
     return write_document(out, &flame, after, about, options);
+}
+
+int svg_write_diff(FILE *out, const struct view *before, const struct view *after, bool normalise,
+                   const struct flame_options *options)
+{
+    CLEANUP(diff_deinit) struct diff diff = {0};
+    TRY(diff_init(&diff, before, after, &(struct diff_options){.normalise = normalise}));
+    return svg_write_difference(out, &diff, options);
 }

@@ -51,7 +51,7 @@ static void put_node(struct number_stream *stream, const struct flame *flame, si
 {
     const struct view_node *node = &flame->nodes[id];
     uint64_t first = node->self, second = node->self_samples;
-    if (flame->is_difference) {
+    if (flame->diff) {
         first = flame->parts.items[id].of[SIDE_BEFORE];
         second = flame->parts.items[id].of[SIDE_AFTER];
     }
@@ -66,6 +66,10 @@ static void put_node(struct number_stream *stream, const struct flame *flame, si
     }
     if (flame->gaps.count)
         number_stream_put(stream, flame->gaps.items[id]);
+    if (flame->colours.count) {
+        struct colour colour = flame->colours.items[id];
+        number_stream_put(stream, colour.tone * TONE_SHADES + colour.shade);
+    }
 }
 
 void data_write_flame(FILE *out, size_t index, const struct flame *flame)
@@ -74,6 +78,7 @@ void data_write_flame(FILE *out, size_t index, const struct flame *flame)
     struct number_stream stream = {.out = out, .name = "nodes", .index = index};
     number_stream_put(&stream, flame->node_count);
     number_stream_put(&stream, flame->gaps.count != 0);
+    number_stream_put(&stream, flame->colours.count != 0);
     for (size_t id = 0; id < flame->node_count; id++)
         put_node(&stream, flame, id);
     number_stream_flush(&stream);

@@ -22,11 +22,13 @@ import { Tree } from "./tree.js";
  * @property {Tree} tree
  * @property {Float64Array} first each node's own weight; in a difference, the one before
  * @property {Float64Array} second its own samples; in a difference, its weight after
+ * @property {import("./graph.js").Colour[]} [colours] in a difference, each node's
  */
 
 const DIGIT_MORE = "?".charCodeAt(0);
 const DIGIT_LAST = "_".charCodeAt(0);
 const FIRST_TONE = "a".charCodeAt(0);
+const SHADES = [0, 1, 2, 3];
 const NODE_HAS_WEIGHT = 1;
 const NODE_HAS_PARENT = 2;
 const NODE_FLAG_BITS = 2;
@@ -88,6 +90,9 @@ export function readStacks(about, index) {
     const reader = new NumberReader("nodes", index);
     const count = reader.next();
     const gaps = reader.next() ? new Float64Array(count) : null;
+    const hasColours = reader.next();
+    const palette = about.tones.flatMap(([tone]) => SHADES.map((shade) => ({ tone, shade })));
+    const colours = [];
     const parent = new Int32Array(count);
     const label = new Int32Array(count);
     const isLeaf = new Uint8Array(count);
@@ -103,6 +108,8 @@ export function readStacks(about, index) {
             second[node] = reader.next();
         }
         if (gaps) gaps[node] = reader.next();
+        if (hasColours) colours.push(palette[reader.next()]);
     }
-    return { tree: new Tree(readLabels(about, index), parent, label, isLeaf, gaps), first, second };
+    const tree = new Tree(readLabels(about, index), parent, label, isLeaf, gaps);
+    return { tree, first, second, colours };
 }

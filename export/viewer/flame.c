@@ -16,10 +16,24 @@ int flame_init(struct flame *flame, const struct view *view)
     return 0;
 }
 
+int flame_sum_parts(const struct flame *flame, struct parts_list *sums)
+{
+    TRY(vec_extend(sums, flame->parts.count));
+    for (size_t id = sums->count; id--;) {
+        for (size_t part = 0; part < STATE_COUNT; part++) {
+            sums->items[id].of[part] += flame->parts.items[id].of[part];
+            if (id)
+                sums->items[flame->nodes[id].parent].of[part] += sums->items[id].of[part];
+        }
+    }
+    return 0;
+}
+
 void flame_deinit(struct flame *flame)
 {
     vec_deinit(&flame->labels);
     vec_deinit(&flame->own_nodes);
     vec_deinit(&flame->parts);
     vec_deinit(&flame->gaps);
+    vec_deinit(&flame->colours);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/viewer/tone.h"
+#include "model/diff.h"
 
 struct flame_label {
     const char *name, *module; /* raw bytes, borrowed; the module may be "" */
@@ -18,10 +19,9 @@ enum flame_side {
     SIDE_AFTER
 };
 
-/* How to compare the two sides of a difference. */
-struct flame_comparison {
-    double scale;          /* multiplies the weights from before */
-    double sample_size[2]; /* by side: the mean weight of a sample, or 0 if it is not known */
+struct parts_list {
+    struct flame_parts *items;
+    size_t count, capacity;
 };
 
 /* A zeroed one may be deinitialised. */
@@ -30,16 +30,20 @@ struct flame {
     const struct view_node *nodes; /* a view's, or those in `own_nodes` */
     size_t node_count;
     VEC(struct view_node) own_nodes;
-    VEC(struct flame_parts) parts; /* by node; empty if there are neither waits nor sides */
+    struct parts_list parts; /* by node; empty if there are neither waits nor sides */
     /* Only a flame chart has these. By node: its parent's own weight since the previous child. */
     VEC(uint64_t) gaps;
-    bool is_difference;
-    struct flame_comparison comparison;
+    /* Only a difference has these. */
+    const struct diff *diff;
+    VEC(struct colour) colours; /* by node */
 };
 
 /* Borrows the view. */
 int flame_init(struct flame *flame, const struct view *view);
 void flame_deinit(struct flame *flame);
+
+/* Fills an empty list with each node's parts plus those of all below it. */
+int flame_sum_parts(const struct flame *flame, struct parts_list *sums);
 
 /* Appends the view's label and returns its index. */
 int flame_add_label(struct flame *flame, const struct view *view, const struct view_label *label);

@@ -115,7 +115,7 @@ export class FlamePanel {
     }
 
     toggleReverse() {
-        if (this.reverseButton.hidden) return;
+        if (!this.view.graph.canReverse) return;
         this.reverse = !this.reverse;
         this.rebuild();
     }
@@ -129,7 +129,7 @@ export class FlamePanel {
     describe() {
         const { graph, layout, search, zoomed, tones, inverted } = this.view;
         this.resetButton.disabled = !zoomed;
-        this.reverseButton.hidden = graph.tree.gaps !== null;
+        this.reverseButton.hidden = !graph.canReverse && !this.reverse;
         this.reverseButton.setAttribute("aria-pressed", String(this.reverse));
         this.invertButton.setAttribute("aria-pressed", String(inverted));
         this.empty.hidden = layout.rows > 0;

@@ -6,7 +6,6 @@ import { formatCount, formatShare, formatWeight } from "./numbers.js";
 /**
  * @typedef {import("./data.js").Stacks} Stacks
  * @typedef {import("./data.js").Measure} Measure
- * @typedef {{scale: number, sampleSize: [number, number]}} Comparison
  * @typedef {{tone: string, shade: number}} Colour
  * @typedef {[string, ...string[]]} Figure a caption and its values
  * @typedef {WeightGraph | DifferenceGraph} Graph
@@ -19,8 +18,6 @@ const WAIT_CAPTIONS = new Map([
     ["wait-cpu", "Wait for a CPU"],
 ]);
 export const CODE_TONES = ["user", "inlined", "kernel", "jit", "unnamed"];
-const MIN_CHANGE = 0.02;
-const MIN_ERRORS = 3;
 
 /**
  * The tree to draw, and a function that carries values by node over to it.
@@ -49,6 +46,7 @@ export class WeightGraph {
         this.tree = tree;
         this.measure = measure;
         this.reverse = reverse;
+        this.canReverse = !tree.gaps;
         this.own = carry(stacks.first);
         this.width = tree.totals(this.own);
         this.samples = measure.hasSamples ? tree.totals(carry(stacks.second)) : null;
@@ -118,40 +116,27 @@ export class WeightGraph {
     }
 }
 
+/** It arrives judged and coloured, so its direction is fixed. */
 export class DifferenceGraph {
     /**
      * @param {Stacks} stacks
      * @param {Measure} measure
-     * @param {Comparison} comparison
-     * @param {boolean} reverse
+     * @param {number} scale multiplies the weights from before
      */
-    constructor(stacks, measure, comparison, reverse) {
-        const { tree, carry } = orient(stacks.tree, reverse);
+    constructor({ tree, first, second, colours = [] }, measure, scale) {
+        const before = first.map((weight) => weight * scale);
         this.tree = tree;
         this.measure = measure;
-        this.comparison = comparison;
-        const before = carry(stacks.first).map((weight) => weight * comparison.scale);
-        const after = carry(stacks.second);
+        this.colours = colours;
+        this.canReverse = false;
         this.before = tree.totals(before);
-        this.after = tree.totals(after);
-        this.width = tree.totals(after.map((weight, node) => Math.max(weight, before[node])));
+        this.after = tree.totals(second);
+        this.width = tree.totals(second.map((weight, node) => Math.max(weight, before[node])));
     }
 
-    /**
-     * @param {number} node
-     * @returns {Colour}
-     */
+    /** @param {number} node */
     colour(node) {
-        const { scale, sampleSize } = this.comparison;
-        const [before, after] = [this.before[node], this.after[node]];
-        const variance = before * scale * sampleSize[0] + after * sampleSize[1];
-        const change = Math.abs(after - before);
-        const relative = change / Math.max(before, after);
-        if (relative < MIN_CHANGE || change < MIN_ERRORS * Math.sqrt(variance))
-            return { tone: "same", shade: 0 };
-        if (!before || !after) return { tone: before ? "gone" : "new", shade: 0 };
-        const shade = [0.1, 0.25, 0.5].filter((step) => relative >= step).length;
-        return { tone: after > before ? "more" : "less", shade };
+        return this.colours[node];
     }
 
     /**

@@ -10,7 +10,7 @@ import { Tooltip } from "./tooltip.js";
 /**
  * @typedef {object} GraphAbout
  * @property {import("./data.js").Measure} measure
- * @property {import("./graph.js").Comparison} [comparison]
+ * @property {number} [scale] in a difference only
  */
 
 /** What the live graph needs beyond the picture, where an embedding page asks for its size. */
@@ -18,12 +18,12 @@ const CONTROLS_HEIGHT = 72;
 
 function showLiveGraph() {
     const about = /** @type {import("./data.js").About & GraphAbout} */ (readAbout());
-    const { measure, comparison } = about;
+    const { measure, scale } = about;
     const stacks = readStacks(about, 0);
     const tooltip = new Tooltip();
     const panel = new FlamePanel(about, tooltip, (reverse) =>
-        comparison
-            ? new DifferenceGraph(stacks, measure, comparison, reverse)
+        scale !== undefined
+            ? new DifferenceGraph(stacks, measure, scale)
             : new WeightGraph(stacks, measure, reverse),
     );
     shortcut("Escape", () => panel.back());

@@ -30,6 +30,11 @@ enum {
     TONE_SHADES = 4
 };
 
+struct colour {
+    enum tone tone;
+    unsigned shade;
+};
+
 enum tone tone_of_label(const struct view_label *label);
 /* `state` is a wait. */
 enum tone tone_of_wait(enum thread_state state);
