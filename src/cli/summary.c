@@ -117,6 +117,12 @@ static struct phrase describe_health(const struct health *health, const struct p
     return phrase;
 }
 
+static bool next_has_same_remedy(const struct health *health, const struct problem *problem)
+{
+    return problem != vec_last(&health->problems) && problem[1].remedy &&
+           strcmp(problem[1].remedy, problem->remedy) == 0;
+}
+
 int summary_print_health(FILE *out, const struct profile *profile)
 {
     struct screen screen = screen_for(out);
@@ -128,7 +134,7 @@ int summary_print_health(FILE *out, const struct profile *profile)
     vec_each(problem, &health.problems) {
         TRY(screen_paragraph(&screen, problem->is_warning ? STYLE_WARNING : STYLE_DIM,
                              problem->is_warning ? "  ! " : "  - ", 4, "%s", problem->message));
-        if (problem->remedy)
+        if (problem->remedy && !next_has_same_remedy(&health, problem))
             TRY(screen_paragraph(&screen, STYLE_GOOD, "    -> ", 7, "%s", problem->remedy));
     }
     return 0;

@@ -17,5 +17,6 @@ int summary_print_health(FILE *out, const struct profile *profile);
 /* False if the view's weights came from a file that does not say how many samples they are. */
 static inline bool view_counts_samples(const struct view *view)
 {
-    return view->unit != UNIT_UNKNOWN;
+    const struct profile *profile = view->profile;
+    return !profile->events.count || profile->events.items[0].unit != UNIT_UNKNOWN;
 }

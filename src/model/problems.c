@@ -204,7 +204,8 @@ static int check_kernel(struct health *health, const struct profile *profile)
     } else {
         problem.message = WORDS("time in the kernel went unseen: %s", cause);
     }
-    if (strstr(cause, "--no-kernel"))
+    /* The user may have asked for this. */
+    if (!strstr(cause, "perf_event_paranoid"))
         problem.is_warning = false;
     else if (problem.is_warning)
         problem.remedy = "to see inside the kernel, record as root or with CAP_PERFMON, or set "
@@ -233,7 +234,9 @@ static const char *naming_remedy(const struct profile *profile, uint32_t module)
         return "start Node with --perf-basic-prof, and a JVM with -XX:+UnlockDiagnosticVMOptions "
                "-XX:+DumpPerfMapAtExit";
     case MODULE_USER:
-        return "install its debug symbols, or name their folder with --debug-dir";
+        return module_title(profile, module)[0] == '['
+                   ? NULL
+                   : "install its debug symbols, or name their folder with --debug-dir";
     default:
         return NULL;
     }
@@ -243,12 +246,14 @@ static int explain_unnamed(struct health *health, const struct profile *profile,
                            const struct unnamed_module *unnamed)
 {
     const char *cause = module_fact(profile, FACT_MODULE_PROBLEM, unnamed->module);
-    return warn(health, "unnamed",
-                WORDS("%s of samples are in code of %s that has no symbols%s%s",
-                      format_share(unnamed->self, health->samples).text,
-                      module_title(profile, unnamed->module), cause ? ": " : "",
-                      cause ? cause : ""),
-                naming_remedy(profile, unnamed->module));
+    const char *message =
+        WORDS("%s of samples are in code of %s that has no symbols%s%s",
+              format_share(unnamed->self, health->samples).text,
+              module_title(profile, unnamed->module), cause ? ": " : "", cause ? cause : "");
+    /* Such code shows as "[module]", which misleads nobody until it hides most of the answer. */
+    bool is_warning = matters(unnamed->self, health->samples, 2);
+    return add(health, (struct problem){message, naming_remedy(profile, unnamed->module), "unnamed",
+                                        is_warning});
 }
 
 /* Modules where the time is spent get a problem each. Those that mostly hold callers share one. */

@@ -125,6 +125,8 @@ static int disassemble(struct disassembler *self, const struct profile_module *m
             "--no-asm leaves out the addresses");
     const char *build_id = profile_text(self->listing->annotation->view->profile, module->build_id);
     self->fd = TRY(module_file_open(path, build_id, &options->symbols.debug));
+    if (!build_id[0] && listing_file_is_newer(self->listing, self->fd))
+        return error_set(ESTALE, "it has no build id, and %s is newer than the recording", path);
     TRY(machine_code_init(&self->code, self->fd, options->intel_syntax));
     TRY(symbolizer_open_elf(self->fd, path, -1, &options->symbols, &self->symbolizer));
     while (self->next < self->end)

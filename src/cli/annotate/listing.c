@@ -1,8 +1,22 @@
 #include "cli/annotate/listing.h"
 
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "model/facts.h"
+
 enum {
     SHORT_FUNCTION = 60, /* instructions: shown whole */
 };
+
+bool listing_file_is_newer(const struct listing *listing, int fd)
+{
+    uint64_t started;
+    struct stat status;
+    return fact_number(listing->annotation->view->profile, FACT_STARTED, NULL, &started) &&
+           fstat(fd, &status) == 0 &&
+           status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec > started;
+}
 
 int listing_note_error(struct listing *listing, struct listing_part *part, const char *remedy)
 {

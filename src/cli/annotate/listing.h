@@ -55,5 +55,7 @@ int source_list(struct listing *listing, const struct hot_line *lines, size_t co
                 struct listing_part *part);
 int disassembly_list(struct listing *listing, const struct hot_address *addresses, size_t count,
                      struct listing_part *part);
-/* For those two: makes the last error the part's problem, with `remedy` if it has none. */
+/* For those two: whether a file was changed after the recording began. */
+bool listing_file_is_newer(const struct listing *listing, int fd);
+/* Makes the last error the part's problem, with `remedy` if it has none. */
 int listing_note_error(struct listing *listing, struct listing_part *part, const char *remedy);

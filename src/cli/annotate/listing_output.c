@@ -54,9 +54,10 @@ int listing_print(FILE *out, const struct listing *listing, bool with_samples)
     const struct view *view = annotation->view;
     struct screen screen = screen_for(out);
     TRY(screen_paragraph(&screen, STYLE_BOLD, annotation->function, 2,
-                         ": %s in %s samples, %s of the profile. The shares below are of that.",
+                         ": %s in %s sample%s, %s of the profile. The shares below are of that.",
                          format_weight(view->unit, annotation->total.weight).text,
                          format_count(annotation->total.samples).text,
+                         annotation->total.samples == 1 ? "" : "s",
                          format_share(annotation->total.weight, view->total).text));
     vec_each(part, &listing->parts)
         TRY(print_part(&screen, part, annotation->total.weight, with_samples));

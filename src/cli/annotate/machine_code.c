@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli/annotate/x86_length.h"
+
 int machine_code_init(struct machine_code *code, int fd, bool intel_syntax)
 {
     *code = (struct machine_code){0};
@@ -63,6 +65,14 @@ static uint64_t direct_target(const struct machine_code *code)
     return strtoull(last_operand + (last_operand[0] == '#'), NULL, 0);
 }
 
+static void spell_unknown(const uint8_t *bytes, size_t length, struct instruction *instruction)
+{
+    *instruction = (struct instruction){.size = length};
+    char *end = stpcpy(instruction->text, "(unknown)");
+    for (size_t i = 0; i < length; i++)
+        end += sprintf(end, " %02x", bytes[i]);
+}
+
 int machine_code_decode(struct machine_code *code, uint64_t address,
                         struct instruction *instruction)
 {
@@ -70,9 +80,12 @@ int machine_code_decode(struct machine_code *code, uint64_t address,
     const uint8_t *bytes = find_bytes(code->elf, address, &size);
     if (!bytes)
         return error_set(EINVAL, "it has no code at address %" PRIx64, address);
-    *instruction = (struct instruction){code->alignment, "(unknown)", 0};
-    if (!cs_disasm_iter(code->capstone, &bytes, &size, &address, code->decoded))
+    if (!cs_disasm_iter(code->capstone, &bytes, &size, &address, code->decoded)) {
+        size_t length =
+            code->alignment == 1 ? x86_instruction_length(bytes, size) : code->alignment;
+        spell_unknown(bytes, MIN(length, size), instruction);
         return 0;
+    }
     const cs_insn *decoded = code->decoded;
     instruction->size = decoded->size;
     instruction->target = direct_target(code);

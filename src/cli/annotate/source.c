@@ -1,10 +1,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "cli/annotate/listing.h"
-#include "model/facts.h"
 
 enum {
     TAB_WIDTH = 4,
@@ -76,14 +74,6 @@ static int read_lines(struct listing *listing, FILE *file, const struct hot_line
     return (int)next;
 }
 
-static bool was_changed_since_run(const struct profile *profile, const struct stat *status)
-{
-    uint64_t started;
-    return fact_number(profile, FACT_STARTED, NULL, &started) && status->st_mtim.tv_sec > 0 &&
-           (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec >
-               started;
-}
-
 static int read_source(struct listing *listing, const struct hot_line *lines, size_t count,
                        struct listing_part *part)
 {
@@ -99,7 +89,7 @@ static int read_source(struct listing *listing, const struct hot_line *lines, si
     if (found < count)
         return error_set(EINVAL, "%s has no line %u, so it is not what was compiled", part->path,
                          lines[found].line);
-    if (was_changed_since_run(listing->annotation->view->profile, &status)) {
+    if (listing_file_is_newer(listing, fileno(file))) {
         part->problem =
             arena_printf(&listing->texts,
                          "%s is newer than the recording, so its lines may have moved", part->path);

@@ -31,7 +31,9 @@ static void say_problems(const struct listing *listing)
     const struct annotation *annotation = listing->annotation;
     if (!listing->options->no_source && !annotation->lines.count) {
         say("the profile has no source lines for '%s'", annotation->function);
-        say("build with -g or install the debug symbols, and record without --no-inline");
+        const struct profile *profile = annotation->view->profile;
+        if (profile->modules.items[annotation->addresses.items[0].module].kind == MODULE_USER)
+            say("build with -g or install the debug symbols, and record without --no-inline");
     } else if (!listing->options->no_source && annotation->weight_without_line) {
         say("%s of the function's samples have no source line",
             format_share(annotation->weight_without_line, annotation->total.weight).text);

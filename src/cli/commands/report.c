@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/context_text.h"
 #include "cli/inputs.h"
 #include "cli/report/json.h"
 #include "cli/report/overview.h"
@@ -149,14 +150,17 @@ static json_t *rows_json(const struct report_settings *settings, const struct br
 static int print_json(const struct report *report)
 {
     const struct report_settings *settings = report->settings;
-    json_t *document = overview_json(&report->view);
+    CLEANUP(cleanup_json) json_t *document = overview_json(&report->view);
+    if (!document)
+        return error_no_memory();
+    TRY(context_add_json(document, report->view.profile));
     json_put(&document, "functions", rows_json(settings, &report->functions));
     if (settings->keys != FUNCTION_KEYS)
         json_put(&document, "rows", rows_json(settings, &report->by_keys));
     if (settings->graph.wanted)
         json_put(&document, "tree",
                  tree_json(&report->functions, &report->tree, settings->graph.upwards));
-    return json_print(stdout, document);
+    return json_print(stdout, TAKE(document));
 }
 
 static int print_table(const struct report *report, const struct screen *screen)
@@ -173,6 +177,12 @@ static int print_table(const struct report *report, const struct screen *screen)
     return 0;
 }
 
+/* Someone who asks for a tree or for other keys wants that, and not the run's context again. */
+static bool is_overview(const struct report_settings *settings)
+{
+    return !settings->graph.wanted && settings->keys == FUNCTION_KEYS && !settings->modules.count;
+}
+
 static int print_text(const struct report *report, const char *path)
 {
     const struct report_settings *settings = report->settings;
@@ -183,7 +193,8 @@ static int print_text(const struct report *report, const char *path)
     struct tree_style style = {settings->graph.upwards, settings->graph.relative,
                                settings->with_samples};
     TRY(tree_print(&screen, &report->functions, &report->tree, style));
-    return summary_print_health(stdout, report->view.profile);
+    TRY(summary_print_health(stdout, report->view.profile));
+    return is_overview(settings) ? context_print(stdout, report->view.profile) : 0;
 }
 
 /* perf lets a list of words follow -g. Here it arrives as an operand. */

@@ -100,9 +100,7 @@ static int describe_whole(struct page *page, const struct diff *diff)
         page, WORDS("%s. The total is %s (%s)%s.", functions,
                     format_ratio((double)diff->whole.before, (double)diff->whole.after).text,
                     format_delta(diff->after->unit, diff->whole.delta).text,
-                    diff->whole.is_significant
-                        ? ""
-                        : ", which a change in the machine's speed or chance could explain"));
+                    diff->whole.is_significant ? "" : ", within noise"));
 }
 
 static int describe_path(struct page *page, const struct diff *diff)
