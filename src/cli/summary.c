@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/report/rows.h"
+#include "cli/waits_text.h"
 #include "model/facts.h"
 
 enum {
@@ -87,10 +88,11 @@ static int print_other_events(const struct screen *screen, const struct view *vi
                             others.text);
 }
 
-int summary_print_run(FILE *out, const struct view *view, UNUSED const char *profile_path)
+int summary_print_run(FILE *out, const struct view *view)
 {
     struct screen screen = screen_for(out);
     TRY(print_times(&screen, view->profile));
+    TRY(time_split_print(out, view->profile, false));
     TRY(print_samples(&screen, view));
     return print_other_events(&screen, view);
 }
@@ -109,12 +111,26 @@ static struct phrase describe_health(const struct health *health, const struct p
         phrase_add(&phrase, "%s lost", format_count(count).text);
     if (fact_number(profile, FACT_THROTTLED, NULL, &count))
         phrase_add(&phrase, "%s throttled", format_count(count).text);
+    if (fact_number(profile, FACT_DEEP_REPLACED, NULL, &count))
+        phrase_add(&phrase, "%s replaced by --deep", format_count(count).text);
     if (!phrase.text[0])
         phrase_add(&phrase, "%s", "this input does not say what was lost or truncated");
     else if (health->samples)
         phrase_add(&phrase, "%s unnamed frame%s", format_count(health->unnamed_frames).text,
                    health->unnamed_frames == 1 ? "" : "s");
     return phrase;
+}
+
+static int print_deep_delay(const struct screen *screen, const struct profile *profile)
+{
+    uint64_t replaced, mean, longest;
+    if (!fact_number(profile, FACT_DEEP_REPLACED, NULL, &replaced) || !replaced ||
+        !fact_number(profile, FACT_DEEP_MEAN_DELAY, NULL, &mean) ||
+        !fact_number(profile, FACT_DEEP_LONGEST_DELAY, NULL, &longest))
+        return 0;
+    return screen_paragraph(screen, STYLE_DIM, "  - ", 4,
+                            "the replacing stacks were taken %s late on average, and %s at most",
+                            format_duration(mean).text, format_duration(longest).text);
 }
 
 static bool next_has_same_remedy(const struct health *health, const struct problem *problem)
@@ -131,6 +147,7 @@ int summary_print_health(FILE *out, const struct profile *profile)
     fputc('\n', out);
     TRY(screen_paragraph(&screen, STYLE_BOLD, "Health: ", 2, "%s",
                          describe_health(&health, profile).text));
+    TRY(print_deep_delay(&screen, profile));
     vec_each(problem, &health.problems) {
         TRY(screen_paragraph(&screen, problem->is_warning ? STYLE_WARNING : STYLE_DIM,
                              problem->is_warning ? "  ! " : "  - ", 4, "%s", problem->message));
@@ -147,7 +164,7 @@ static int print_hottest(FILE *out, const struct view *view)
     AUTO_VEC struct row_list rows = {0};
     TRY(breakdown_rank(&breakdown, false, &rows));
     rows.count = MIN(rows.count, SUMMARY_ROWS);
-    while (rows.count && !(*vec_last(&rows))->self.samples)
+    while (rows.count && !(*vec_last(&rows))->self.weight)
         rows.count--;
     struct screen screen = screen_for(out);
     if (!screen.width)
@@ -160,7 +177,8 @@ int summary_print(FILE *out, const struct profile *profile, const struct view_op
 {
     CLEANUP(view_deinit) struct view view;
     TRY(view_init(&view, profile, options));
-    TRY(summary_print_run(out, &view, profile_path));
+    TRY(verdict_print(out, profile, profile_path));
+    TRY(summary_print_run(out, &view));
     TRY(print_hottest(out, &view));
     return summary_print_health(out, profile);
 }

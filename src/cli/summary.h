@@ -1,4 +1,4 @@
-/* The one-screen summary: run times, hottest functions, and health with remedies. */
+/* The one-screen summary: the verdict, run times, hottest functions, and health with remedies. */
 #pragma once
 
 #include "model/health.h"
@@ -11,7 +11,7 @@ int summary_print(FILE *out, const struct profile *profile, const struct view_op
 int summary_print_warnings(FILE *out, const struct profile *profile);
 
 /* The parts above and below the summary's table, for reports that put their own between. */
-int summary_print_run(FILE *out, const struct view *view, const char *profile_path);
+int summary_print_run(FILE *out, const struct view *view);
 int summary_print_health(FILE *out, const struct profile *profile);
 
 /* False if the view's weights came from a file that does not say how many samples they are. */

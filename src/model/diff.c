@@ -165,10 +165,15 @@ static bool stands_out(const struct diff_row *row, enum diff_order order)
            (order != ORDER_SELF && row->total.is_significant);
 }
 
+/* Every caller of a slower function grows by as much. In the mixed order a total counts by the part
+ * of it that changed, which puts the cause above main(). */
 static double movement(const struct diff_row *row, enum diff_order order)
 {
-    return (order == ORDER_TOTAL ? 0 : fabs(row->self.delta)) +
-           (order == ORDER_SELF ? 0 : fabs(row->total.delta));
+    double self = fabs(row->self.delta), total = fabs(row->total.delta);
+    if (order != ORDER_BOTH)
+        return order == ORDER_SELF ? self : total;
+    double after = (double)row->total.after;
+    return self + total * total / MAX(after, after - row->total.delta);
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -178,9 +183,6 @@ static int compare_rows(const void *left, const void *right, void *context)
     int result = COMPARE(stands_out(b, order), stands_out(a, order));
     if (!result)
         result = COMPARE(movement(b, order), movement(a, order));
-    /* Of a chain of callers with one change, the narrowest says most. */
-    if (!result)
-        result = COMPARE(a->total.after, b->total.after);
     return result ? result : strcmp(a->name, b->name);
 }
 

@@ -58,7 +58,7 @@ int noise_side_measure(const struct view *view, struct noise_side *side)
     vec_each(entry, &view->entries) {
         const struct profile_sample *sample = &view->profile->samples.items[entry->sample];
         double each = (double)entry->weight / MAX(sample->count, 1);
-        if (sample->state != STATE_RUNNING)
+        if (view->profile->events.items[sample->event].role == EVENT_WAIT)
             each = MIN(each, WAIT_QUANTUM_US);
         squares += each * (double)entry->weight;
     }

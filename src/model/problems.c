@@ -155,9 +155,12 @@ static int explain_truncation(struct health *health, const struct profile *profi
                               enum stack_end end)
 {
     const char *remedy = stack_ends[end].remedy;
-    uint64_t copy, count = health->by_end[end];
-    if (end == END_COPY_FULL && fact_number(profile, FACT_STACK_COPY, NULL, &copy) &&
-        copy < FULL_STACK_COPY) {
+    uint64_t copy, replaced, count = health->by_end[end];
+    if (strstr(remedy, "--deep") && fact_number(profile, FACT_DEEP_REPLACED, NULL, &replaced)) {
+        remedy = "--deep could not replace these: sample less often (a lower -F), so that it can "
+                 "keep up, and see that no debugger holds the target";
+    } else if (end == END_COPY_FULL && fact_number(profile, FACT_STACK_COPY, NULL, &copy) &&
+               copy < FULL_STACK_COPY) {
         remedy = WORDS("the copy was only %s: allow the largest (--call-graph dwarf with no size, "
                        "and a higher locked-memory limit, 'ulimit -l'), or record with --deep",
                        format_bytes(copy).text);

@@ -51,6 +51,7 @@ def test_the_summary_and_its_json(anyone):
     assert health["whole"] + health["truncated"] == report["samples"]
     assert ("went unseen" in summary) == (health["kernel_unseen"] is not None)
     assert time["user_s"] + time["system_s"] == pytest.approx(0.22, rel=0.2)
+    assert report["verdict"] and time["runqueue_s"] is not None and health["deep"] is None
     assert report["unit"] == "us" and report["exit_status"] == 0 and report["machine"]
     assert sum(row["self"] for row in report["functions"]) == report["total"]
     totals = {row["name"]: row["total"] / report["total"] for row in report["functions"]}

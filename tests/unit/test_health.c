@@ -100,6 +100,10 @@ static void every_cause_of_truncation_has_a_remedy(void **state)
     count_problems(bench);
     assert_says(bench->health.problems.items[0].remedy, "only 16 KiB");
     assert_says(bench->health.problems.items[0].remedy, "ulimit -l");
+
+    OK(fact_set_number(bench->profile, FACT_DEEP_REPLACED, NULL, 40));
+    count_problems(bench);
+    assert_says(bench->health.problems.items[0].remedy, "--deep could not replace");
 }
 
 static void unnamed_modules_are_ranked_by_their_samples(void **state)

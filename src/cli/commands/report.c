@@ -9,6 +9,7 @@
 #include "cli/report/tree.h"
 #include "cli/summary.h"
 #include "cli/view_options.h"
+#include "cli/waits_text.h"
 #include "model/function_names.h"
 
 #define DEFAULT_TREE_PERCENT 0.5
@@ -153,6 +154,7 @@ static int print_json(const struct report *report)
     CLEANUP(cleanup_json) json_t *document = overview_json(&report->view);
     if (!document)
         return error_no_memory();
+    TRY(waits_add_json(document, report->view.profile));
     TRY(context_add_json(document, report->view.profile));
     json_put(&document, "functions", rows_json(settings, &report->functions));
     if (settings->keys != FUNCTION_KEYS)
@@ -177,24 +179,32 @@ static int print_table(const struct report *report, const struct screen *screen)
     return 0;
 }
 
-/* Someone who asks for a tree or for other keys wants that, and not the run's context again. */
+/* The verdict and the context are of the whole run, and would mislead beside a part of it. */
 static bool is_overview(const struct report_settings *settings)
 {
-    return !settings->graph.wanted && settings->keys == FUNCTION_KEYS && !settings->modules.count;
+    const struct view_options *view = &settings->view;
+    return !settings->graph.wanted && settings->keys == FUNCTION_KEYS && !settings->modules.count &&
+           !view->thread && !view->focus && !view->time.from && !view->time.to;
 }
 
 static int print_text(const struct report *report, const char *path)
 {
     const struct report_settings *settings = report->settings;
     struct screen screen = screen_for(stdout);
-    TRY(summary_print_run(stdout, &report->view, path));
+    const struct profile *profile = report->view.profile;
+    if (is_overview(settings))
+        TRY(verdict_print(stdout, profile, strcmp(path, "-") == 0 ? NULL : path));
+    TRY(summary_print_run(stdout, &report->view));
     if (!settings->graph.wanted || settings->keys != FUNCTION_KEYS)
         TRY(print_table(report, &screen));
     struct tree_style style = {settings->graph.upwards, settings->graph.relative,
                                settings->with_samples};
     TRY(tree_print(&screen, &report->functions, &report->tree, style));
-    TRY(summary_print_health(stdout, report->view.profile));
-    return is_overview(settings) ? context_print(stdout, report->view.profile) : 0;
+    TRY(summary_print_health(stdout, profile));
+    if (!is_overview(settings))
+        return 0;
+    TRY(time_split_print(stdout, profile, true));
+    return context_print(stdout, profile);
 }
 
 /* perf lets a list of words follow -g. Here it arrives as an operand. */

@@ -61,6 +61,16 @@ static json_t *problems_json(const struct health *health)
     return list;
 }
 
+static json_t *deep_json(const struct profile *profile)
+{
+    uint64_t replaced;
+    if (!fact_number(profile, FACT_DEEP_REPLACED, NULL, &replaced))
+        return json_null();
+    return json_pack("{so so so}", "replaced", json_count(replaced), "mean_delay_s",
+                     seconds_fact(profile, FACT_DEEP_MEAN_DELAY), "longest_delay_s",
+                     seconds_fact(profile, FACT_DEEP_LONGEST_DELAY));
+}
+
 static json_t *health_json(const struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -79,6 +89,7 @@ static json_t *health_json(const struct view *view)
     json_put(&object, "lost_switches", number_fact(profile, FACT_LOST_SWITCHES));
     json_put(&object, "kernel_unseen", text_fact(profile, FACT_KERNEL_UNSEEN, NULL));
     json_put(&object, "truncated_by", causes_json(&health));
+    json_put(&object, "deep", deep_json(profile));
     json_put(&object, "unnamed_modules", unnamed_json(&health, profile));
     json_put(&object, "problems", problems_json(&health));
     return object;
