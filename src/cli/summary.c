@@ -9,7 +9,8 @@
 
 enum {
     SUMMARY_ROWS = 8,
-    LOG_WIDTH = 100, /* for the table, when there is no terminal to ask */
+    SMALLEST_ROW = 250, /* one part in so many */
+    LOG_WIDTH = 100,    /* for the table, when there is no terminal to ask */
 };
 
 /* A sentence that grows by parts. */
@@ -101,7 +102,7 @@ static struct phrase describe_health(const struct health *health, const struct p
 {
     struct phrase phrase = {0};
     if (health->knows_whole && health->samples)
-        phrase_add(&phrase, "%s whole stacks, %s truncated",
+        phrase_add(&phrase, "%s whole, %s truncated",
                    format_share(health->whole, health->samples).text,
                    format_count(health->truncated).text);
     else if (health->by_end[END_NOT_WALKED])
@@ -164,7 +165,7 @@ static int print_hottest(FILE *out, const struct view *view)
     AUTO_VEC struct row_list rows = {0};
     TRY(breakdown_rank(&breakdown, false, &rows));
     rows.count = MIN(rows.count, SUMMARY_ROWS);
-    while (rows.count && !(*vec_last(&rows))->self.weight)
+    while (rows.count > 1 && (*vec_last(&rows))->self.weight <= view->total / SMALLEST_ROW)
         rows.count--;
     struct screen screen = screen_for(out);
     if (!screen.width)

@@ -43,7 +43,7 @@ def test_the_summary_and_its_json(anyone):
     assert re.search(r"phases: [\d.]+ m?s elapsed, [\d.]+ m?s user, .* system", summary)
     assert re.search(r"\d+ samples of cpu-clock, at 2,000 Hz", summary)
     assert re.search(r"phases +churn \(inlined\)", summary)
-    assert re.search(r"Health: [\d.]+% whole stacks, \d+ truncated, 0 lost", summary)
+    assert re.search(r"Health: [\d.]+% whole, \d+ truncated, 0 lost", summary)
     assert len(summary.splitlines()) <= 24
 
     report = anyone.report()

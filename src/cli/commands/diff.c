@@ -89,8 +89,7 @@ static int check_comparable(const struct side *before, const struct side *after,
 
 static int write_svg(FILE *out, const struct diff_document *document)
 {
-    const struct diff *diff = document->diff;
-    return svg_write_diff(out, diff->before, diff->after, diff->noise.shares_only, document->flame);
+    return svg_write_difference(out, document->diff, document->flame);
 }
 
 static diff_writer *chosen_writer(const struct diff_settings *settings)
