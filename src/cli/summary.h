@@ -5,7 +5,7 @@
 #include "model/view.h"
 
 /* `profile_path` is where the profile was saved, for the commands that are suggested, or NULL. */
-int summary_print(FILE *out, const struct profile *profile, const struct view_options *view,
+int summary_print(FILE *out, const struct profile *profile, const struct view_options *options,
                   const char *profile_path);
 /* Only the problems that would make the profile mislead, each as "ptk: ...". */
 int summary_print_warnings(FILE *out, const struct profile *profile);

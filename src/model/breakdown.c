@@ -74,7 +74,7 @@ static int find_child(struct builder *builder, uint32_t parent, int row)
 {
     if (row < 0)
         return row;
-    if (parent && builder->breakdown->nodes.items[parent].row == (uint32_t)row)
+    if (builder->breakdown->nodes.items[parent].row == (uint32_t)row)
         return (int)parent;
     int node = map_get(&builder->children, pair_key(parent, row), 0);
     if (node >= 0)
@@ -203,7 +203,7 @@ int breakdown_init_within(struct breakdown *breakdown, const struct view *view, 
 {
     *breakdown = (struct breakdown){.view = view, .keys = keys, .elsewhere = -1};
     CLEANUP(builder_deinit) struct builder builder = {.breakdown = breakdown, .wanted = wanted};
-    TRY(vec_extend(&breakdown->nodes, 1));
+    TRY(vec_push(&breakdown->nodes, (struct breakdown_node){.row = UINT32_MAX}));
     TRY(breakdown_needs_entries(keys) ? add_entries(&builder) : add_nodes(&builder));
     return sum_rows(breakdown);
 }

@@ -43,8 +43,9 @@ static int estimate_quantum(const struct view *view, double *quantum)
     bool has_many = weights.count >= MANY_STACKS;
     if (weights.count > 1 && (divisor % 5 || has_many || divisor >= LEAST_LONG_PERIOD))
         *quantum = (double)divisor;
-    if (has_many && weights.items[weights.count / 4] >= LEAST_LONG_PERIOD)
-        *quantum = (double)weights.items[weights.count / 4];
+    uint64_t lower_quartile = has_many ? weights.items[weights.count / 4] : 0;
+    if (lower_quartile >= LEAST_LONG_PERIOD)
+        *quantum = (double)lower_quartile;
     return 0;
 }
 
