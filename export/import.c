@@ -17,6 +17,7 @@ static bool is_perf_script(const struct source *source)
         const char *end = memchr(rest.start, source->newline, span_length(rest));
         if (!end && !source->ended)
             break;
+        bool has_tab = rest.start[0] == '\t';
         struct span line = span_trim((struct span){rest.start, end ? end : rest.end});
         rest.start = end ? end + 1 : rest.end;
         if (!span_length(line) || line.start[0] == '#')
@@ -24,13 +25,14 @@ static bool is_perf_script(const struct source *source)
         struct script_header header;
         struct script_frame frame;
         bool is_folded = folded_is_line(line);
-        bool is_script = script_parse_header(line, &header)
-                             ? header.has_time || !is_folded
-                             : script_parse_frame(line, &frame) && frame.has_module;
+        bool is_script =
+            script_parse_header(line, &header)
+                ? header.has_time || !is_folded
+                : script_parse_frame(line, &frame) && (frame.has_module || (has_tab && !is_folded));
         votes += is_script || is_folded;
         lead += is_script ? 1 : -is_folded;
     }
-    return lead > 0;
+    return lead >= 0 && votes;
 }
 
 static int read_any(struct source *source, struct profile *profile)

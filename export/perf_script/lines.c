@@ -140,6 +140,11 @@ bool script_parse_header(struct span line, struct script_header *header)
     return parse_thread(line, header) && (span_length(header->pid) || header->cpu != NO_CPU);
 }
 
+bool script_parse_bare_header(struct span line, struct script_header *header)
+{
+    return script_parse_header(line, header) || parse_thread(line, header);
+}
+
 /* Both the name and the module's path may hold parentheses. */
 static const char *module_start(struct span text)
 {

@@ -23,6 +23,8 @@ struct script_frame {
 #define SCRIPT_INLINED "inlined"
 
 bool script_parse_header(struct span line, struct script_header *header);
+/* Also takes "COMM TID" and nothing else, which too many other lines resemble. */
+bool script_parse_bare_header(struct span line, struct script_header *header);
 bool script_parse_frame(struct span line, struct script_frame *frame);
 
 /* Whether the module is a JIT compiler's perf-PID.map. */

@@ -112,6 +112,24 @@ static int read_stack(struct script_scanner *scanner)
     return 0;
 }
 
+static int frame_follows(struct script_scanner *scanner)
+{
+    struct span line;
+    struct script_frame frame;
+    if (!TRY(source_line(scanner->source, &line)))
+        return 0;
+    source_put_back(scanner->source, line);
+    return span_starts_with(line, "\t") && script_parse_frame(line, &frame);
+}
+
+/* Parses `line`, which must outlive the next one, into the scanner's header if it is one. */
+static int take_header(struct script_scanner *scanner, struct span line)
+{
+    if (script_parse_header(line, &scanner->header))
+        return scanner->header.has_time || is_header(line);
+    return script_parse_bare_header(line, &scanner->header) ? frame_follows(scanner) : 0;
+}
+
 static int read_header(struct script_scanner *scanner)
 {
     for (struct span line; TRY(source_line(scanner->source, &line));) {
@@ -120,9 +138,8 @@ static int read_header(struct script_scanner *scanner)
         struct bytes *copy = &scanner->header_line;
         copy->count = 0;
         TRY(bytes_add(copy, line.start, span_length(line)));
-        struct span kept = {copy->items, copy->items + copy->count};
-        if (script_parse_header(kept, &scanner->header) &&
-            (scanner->header.has_time || is_header(line))) {
+        line = (struct span){copy->items, copy->items + copy->count};
+        if (TRY(take_header(scanner, line))) {
             TRY(source_check_name(scanner->source, line));
             return 1;
         }

@@ -252,21 +252,37 @@ static int add_types(struct pprof *pprof)
     return protobuf_number(&pprof->top, TOP_PERIOD, mean);
 }
 
+static int add_mapping(struct pprof *pprof, uint32_t id)
+{
+    const struct profile *profile = pprof->profile;
+    const struct profile_module *module = &profile->modules.items[id];
+    uint64_t limit = TAKE_LEAVING(pprof->mapping_limits.items[id], 0);
+    if (!limit)
+        return 0;
+    AUTO_VEC struct bytes mapping = {0};
+    TRY(protobuf_number(&mapping, ANY_ID, id + 1));
+    TRY(protobuf_number(&mapping, MAPPING_LIMIT, limit));
+    TRY(add_name(pprof, &mapping, MAPPING_PATH, profile_text(profile, module->path)));
+    TRY(add_name(pprof, &mapping, MAPPING_BUILD_ID, profile_text(profile, module->build_id)));
+    TRY(protobuf_number(&mapping, MAPPING_HAS_FUNCTIONS, true));
+    return protobuf_move(&pprof->top, TOP_MAPPING, &mapping);
+}
+
+/* pprof takes the first mapping for the program. That is where the heaviest stack begins. */
 static int add_mappings(struct pprof *pprof)
 {
     const struct profile *profile = pprof->profile;
-    AUTO_VEC struct bytes mapping = {0};
-    for (size_t id = 0; id < profile->modules.count; id++) {
-        const struct profile_module *module = &profile->modules.items[id];
-        if (!pprof->mapping_limits.items[id])
-            continue;
-        TRY(protobuf_number(&mapping, ANY_ID, id + 1));
-        TRY(protobuf_number(&mapping, MAPPING_LIMIT, pprof->mapping_limits.items[id]));
-        TRY(add_name(pprof, &mapping, MAPPING_PATH, profile_text(profile, module->path)));
-        TRY(add_name(pprof, &mapping, MAPPING_BUILD_ID, profile_text(profile, module->build_id)));
-        TRY(protobuf_number(&mapping, MAPPING_HAS_FUNCTIONS, true));
-        TRY(protobuf_move(&pprof->top, TOP_MAPPING, &mapping));
+    uint64_t heaviest = 0;
+    uint32_t stack = 0;
+    vec_each(total, &pprof->totals) {
+        stack = total->weight > heaviest ? total->example->stack : stack;
+        heaviest = MAX(heaviest, total->weight);
     }
+    while (profile->stacks.items[stack].parent)
+        stack = profile->stacks.items[stack].parent;
+    TRY(add_mapping(pprof, profile->frames.items[profile->stacks.items[stack].frame].module));
+    for (uint32_t id = 0; id < profile->modules.count; id++)
+        TRY(add_mapping(pprof, id));
     return 0;
 }
 

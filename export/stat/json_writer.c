@@ -202,9 +202,7 @@ static void put_bencher_measure(json_t **measures, const struct stat_row *row)
     bool is_plain = !kind || strcmp(kind, SCOPE_ALL) == 0;
     AUTO_FREE char *name = text_escape(TEXT_PLAIN, measure->name);
     CLEANUP(cleanup_json)
-    json_t *key = !name      ? NULL
-                  : is_plain ? json_string(name)
-                             : json_sprintf("%s (%s)", name, kind);
+    json_t *key = !name ? NULL : is_plain ? json_string(name) : json_sprintf("%s (%s)", name, kind);
     const struct estimate *median = &row->spread.median;
     put(measures, json_string_value(key),
         row->spread.count > 1 ? json_pack("{s:f, s:f, s:f}", "value", median->value, "lower_value",

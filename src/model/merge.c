@@ -43,10 +43,10 @@ static bool is_time(enum unit unit)
     return unit == UNIT_MICROSECONDS || unit == UNIT_NANOSECONDS;
 }
 
-static const struct profile_event *first_sampled(const struct profile *profile)
+static const struct profile_event *first_event(const struct profile *profile, enum event_role role)
 {
     vec_each(event, &profile->events)
-        if (event->role == EVENT_SAMPLED)
+        if (event->role == role)
             return event;
     return NULL;
 }
@@ -71,7 +71,8 @@ static int find_event(const struct merge *merge, const struct profile_event *wan
             continue;
         if (strcmp(name, other) == 0)
             return (int)(event - merge->sum->events.items);
-        if (wanted == first_sampled(merge->part) && event == first_sampled(merge->sum) &&
+        if (wanted == first_event(merge->part, EVENT_SAMPLED) &&
+            event == first_event(merge->sum, EVENT_SAMPLED) &&
             length_without_modifiers(other) == length && strncmp(name, other, length) == 0)
             similar = (int)(event - merge->sum->events.items);
     }
@@ -81,8 +82,8 @@ static int find_event(const struct merge *merge, const struct profile_event *wan
 /* Views show the first event, so a part without it would silently count for nothing. */
 static int check_comparable(const struct merge *merge)
 {
-    const struct profile_event *shown = first_sampled(merge->sum);
-    const struct profile_event *offered = first_sampled(merge->part);
+    const struct profile_event *shown = first_event(merge->sum, EVENT_SAMPLED);
+    const struct profile_event *offered = first_event(merge->part, EVENT_SAMPLED);
     if (!shown || !offered)
         return 0;
     vec_each(event, &merge->part->events)
@@ -93,6 +94,15 @@ static int check_comparable(const struct merge *merge)
                          profile_text(merge->sum, shown->name), unit_name(shown->unit));
     return error_remedy(code, "to add the numbers all the same, export each input as .folded and "
                               "merge those files");
+}
+
+static int note_missing_waits(const struct merge *merge)
+{
+    if (merge->is_first ||
+        !first_event(merge->sum, EVENT_WAIT) == !first_event(merge->part, EVENT_WAIT))
+        return 0;
+    return profile_add_notice(merge->sum, NOTICE_RUN, "only some of the merged profiles hold waits",
+                              "merge those alone for the wait and wall views");
 }
 
 static int merge_event(struct merge *merge, const struct profile_event *event)
@@ -215,6 +225,8 @@ static enum fact_rule fact_rule(const char *name)
         {FACT_ELAPSED, FACT_ADD},
         {FACT_USER, FACT_ADD},
         {FACT_SYSTEM, FACT_ADD},
+        {FACT_ALL_WAITING, FACT_ADD},
+        {FACT_DEEP_REPLACED, FACT_ADD_LOSS},
         {FACT_LOST, FACT_ADD_LOSS},
         {FACT_LOST_RECORDS, FACT_ADD_LOSS},
         {FACT_LOST_SWITCHES, FACT_ADD_LOSS},
@@ -281,6 +293,7 @@ int profile_merge(struct profile *sum, const struct profile *part)
 {
     CLEANUP(merge_deinit) struct merge merge = {sum, part, .is_first = !sum->events.count};
     TRY(check_comparable(&merge));
+    TRY(note_missing_waits(&merge));
     vec_each(string, &part->strings.strings)
         TRY(push_id(&merge.strings, interner_add(&sum->strings, string->text, string->length)));
     vec_each(event, &part->events)

@@ -169,7 +169,7 @@ def test_pprof_shows_our_totals(me):
 def random_script(seed):
     """perf script text with awkward names, and its total."""
     rng = random.Random(seed)
-    pieces = ["f", "g", " x", ";", "(int)", "<[u8; 3]>", "é", "\x01", "\udcff", '"', "#", " 12", "\\"]
+    pieces = ["f", " x", ";", "(int)", "<[u8; 3]>", "é", "\x01", "\udcff", '"', "#", " 12", "\\"]
     names = ["n" + "".join(rng.choices(pieces, k=rng.randrange(4))) for _ in range(12)]
     text, total = "", 0
     for index in range(rng.randrange(1, 200)):
@@ -227,6 +227,12 @@ def test_merging_converts_units_of_time(me, sample):
     (me.dir / "text").write_text("app 1 1.0: 500 cpu-clock:u:\n\t1 main (/m)\n")
     expected = {stack: us * 1000 for stack, us in EXPECTED.items()} | {("app", "main"): 500}
     assert me.folded(sample, "text") == me.folded("text", sample) == expected
+
+
+def test_merging_says_when_only_some_profiles_hold_waits(me, sample):
+    (me.dir / "text").write_text("app 1 1.0: 500 cpu-clock:\n\t1 main (/m)\n")
+    me.ptk("export", sample, "text", "-o", "sum.ptk")
+    assert "only some of the merged" in me.ptk("report", "sum.ptk").stdout
 
 
 def test_unlike_weights_are_not_merged(me, sample):

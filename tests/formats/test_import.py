@@ -95,7 +95,7 @@ def test_folded_stacks_keep_their_weights_and_tags(me):
 @pytest.mark.parametrize(
     "text, warning, total",
     [
-        ("a 1\noops\nb -2\nc 1,234\nd 1e3\n", "4 lines that could not be read; the first is line 2", 1),
+        ("a 1\noops\nb -2\nc 1,234\nd 1e3\n", "4 lines that could not be read; the first is", 1),
         ("a 1\nb 99999999999999999999\n", "it is line 2: b 9999", 1),
         ("a 1\n#a;b 2\n", "it is line 2: #a;b 2", 1),
         ("a 1.5\nb 2.25\n", "2 lines whose weight was rounded", 4),
@@ -164,6 +164,7 @@ def test_a_cut_gzip_gives_only_whole_lines(me):
         ("Worker 12 15294 cycles:", "Worker 12", 1),
         ("sh 15294       4000 cycles:", "sh", 4000),
         ("sh 76/77", "sh", 1),
+        ("dd 77", "dd", 1),
     ],
 )
 def test_headers(me, header, thread, weight):

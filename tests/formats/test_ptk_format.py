@@ -15,6 +15,13 @@ def fold(me, data, status=0):
     return me.ptk("export", "--format", "folded", status=status)
 
 
+@pytest.mark.parametrize("view", ["cpu", "wait"])
+def test_a_recording_of_version_1_still_reads_the_same(me, view):
+    """Never record this file again: users have files like it."""
+    result = me.ptk("export", HERE / "version-1.ptk", "--format=folded", "--tags", "--view", view)
+    assert (result.stdout, result.stderr) == ((HERE / f"version-1-{view}.folded").read_text(), "")
+
+
 def test_a_file_built_from_the_documentation_is_read(me):
     ptk.write_sample(me.dir / "profile.ptk")
     assert me.folded() == ptk.EXPECTED
