@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "pmu/catalog.h"
 #include "pmu/generic.h"
 #include "pmu/resolve.h"
 
@@ -73,7 +74,7 @@ static int apply_modifiers(const char *modifiers, struct perf_event_attr *attr)
     attr->precise_ip = precision;
     /* Intel's precise sampling is refused unless guests are left out. */
     attr->exclude_guest = !strchr(modifiers, 'G') && (strchr(modifiers, 'H') || precision);
-    attr->exclude_host = strchr(modifiers, 'G') && !strchr(modifiers, 'H');
+    attr->exclude_host |= strchr(modifiers, 'G') && !strchr(modifiers, 'H');
     return 0;
 }
 
@@ -106,6 +107,20 @@ static int finish_event(struct event_spec *event, const char *typed, const char 
     return 0;
 }
 
+static int resolve(struct resolver *resolver, const char *name)
+{
+    int found = resolver_add(resolver, name);
+    if (found > 0 || found == -ENOMEM)
+        return found;
+    const char *root = resolver->list->pmu_root;
+    if (!found)
+        return catalog_suggest(error_set(ENOENT, "unknown event '%s'", name), root, name);
+    bool has_wrong_mask = found == -EINVAL && !error_remedy_text()[0] && !strchr(name, '/');
+    if (has_wrong_mask)
+        catalog_suggest(found, root, name);
+    return error_prefix(found, "cannot use '%s'", name);
+}
+
 static int add_event(struct resolver *resolver, const char *typed, int group,
                      const char *group_modifiers)
 {
@@ -121,7 +136,7 @@ static int add_event(struct resolver *resolver, const char *typed, int group,
     TRY(append_modifiers(modifiers, group_modifiers));
     struct event_list *list = resolver->list;
     size_t first = list->count;
-    TRY(resolver_add(resolver, name));
+    TRY(resolve(resolver, name));
     for (size_t i = first; i < list->count; i++) {
         list->items[i].group = group;
         TRY(finish_event(&list->items[i], group_modifiers[0] ? NULL : typed, name, modifiers));

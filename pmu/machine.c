@@ -74,24 +74,21 @@ static json_t *positive_or_null(long long number)
     return number > 0 ? json_integer(number) : json_null();
 }
 
-/* The first value of `key` in /proc/cpuinfo, or "". */
-static void cpuinfo_value(const char *cpuinfo, const char *key, char *value, size_t size)
+/* Not from /proc/cpuinfo, opening which interrupts every CPU and sleeps on some kernels. */
+static json_t *cpu_model(UNUSED int cpu)
 {
-    const char *line = strstr(cpuinfo, key);
-    const char *start = line ? line + strcspn(line, ":") : "";
-    start += strspn(start, ": ");
-    snprintf(value, size, "%.*s", (int)strcspn(start, "\n"), start);
-}
-
-static json_t *cpu_model(const char *cpuinfo)
-{
-    char model[128], implementer[16], part[16];
-    cpuinfo_value(cpuinfo, "model name", model, sizeof(model));
-    cpuinfo_value(cpuinfo, "CPU implementer", implementer, sizeof(implementer));
-    cpuinfo_value(cpuinfo, "CPU part", part, sizeof(part));
-    if (part[0])
-        snprintf(model, sizeof(model), "Arm implementer %s part %s", implementer, part);
-    return text_or_null(name_trim(model));
+#ifdef __x86_64__
+    unsigned words[3 * 4 + 1] = {0};
+    for (unsigned i = 0; i < 3; i++)
+        __cpuid(0x80000002 + i, words[4 * i], words[4 * i + 1], words[4 * i + 2], words[4 * i + 3]);
+    return text_or_null(name_trim((char *)words));
+#else
+    char text[32];
+    if (file_read_text(text, sizeof(text), CPU_FOLDER "/regs/identification/midr_el1", cpu) <= 0)
+        return json_null();
+    unsigned long id = strtoul(text, NULL, 16);
+    return json_sprintf("Arm implementer 0x%02lx part 0x%03lx", id >> 24 & 0xff, id >> 4 & 0xfff);
+#endif
 }
 
 /* Each core's CPUs are read once, from the first of them. */
@@ -160,9 +157,6 @@ json_t *machine_facts(void)
 {
     CLEANUP(cpu_list_deinit) struct cpu_list online = {0};
     int cpu = cpu_list_online(&online) == 0 ? online.items[0] : 0;
-    /* The kernel writes only as much as is read, and the model is in the first lines. */
-    char cpuinfo[768];
-    file_read_text(cpuinfo, sizeof(cpuinfo), "/proc/cpuinfo");
     struct utsname system = {0};
     uname(&system);
     int paranoid = paranoid_level();
@@ -171,7 +165,7 @@ json_t *machine_facts(void)
         json_t *value;
     } rows[] = {
         {"architecture", text_or_null(system.machine)},
-        {"cpu_model", cpu_model(cpuinfo)},
+        {"cpu_model", cpu_model(cpu)},
         {"cpus", positive_or_null((long long)online.count)},
         {"cores", positive_or_null(count_cores(&online))},
         {"caches", caches_of(cpu)},

@@ -155,8 +155,9 @@ static bool site_refused(const struct refusal *refusal)
     }
     if (!site.is_cgroup)
         return false;
-    error_write("the cgroup is not in the hierarchy that has the perf_event controller");
-    return REMEDY("name a cgroup of version 2, or one under the perf_event mount of version 1");
+    error_write("the cgroup lacks the perf_event controller");
+    return REMEDY("in version 2, it arrives once any controller is turned on in the root's "
+                  "cgroup.subtree_control; in version 1, name a cgroup under its mount");
 }
 
 static bool rate_too_high(const struct refusal *refusal)
@@ -175,7 +176,8 @@ static bool rate_too_high(const struct refusal *refusal)
 static bool needs_whole_cpus(const struct refusal *refusal)
 {
     CLEANUP(pmu_list_deinit) struct pmu_list pmus = {0};
-    if ((refusal->site.pid < 0 && !refusal->site.is_cgroup) || pmu_list_read(NULL, &pmus) < 0)
+    bool is_whole_cpu = refusal->site.pid < 0 && !refusal->site.is_cgroup;
+    if (is_whole_cpu || refusal->attr.type < PERF_TYPE_MAX || pmu_list_read(NULL, &pmus) < 0)
         return false;
     const struct pmu *pmu = pmu_list_find(&pmus, refusal->attr.type);
     if (!pmu || !pmu->is_uncore)
@@ -217,6 +219,10 @@ static bool opens_alone(const struct refusal *refusal)
 {
     if (event_try(&refusal->attr, refusal->site) < 0)
         return false;
+    if (refusal->code != -EINVAL && refusal->code != -ENOSPC && refusal->code != -E2BIG) {
+        error_write("%s", strerror(-refusal->code));
+        return REMEDY("the refusal did not repeat: try again");
+    }
     error_write("its group needs more counters than the CPU has, or mixes PMUs");
     return REMEDY("split the group");
 }

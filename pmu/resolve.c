@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "pmu/catalog.h"
 #include "pmu/generic.h"
 #include "pmu/terms.h"
 #include "pmu/tracefs.h"
@@ -182,7 +181,8 @@ static int add_vendor(struct resolver *resolver, const char *name)
                                    .config1 = event.config1,
                                    .config2 = event.config2,
                                    .exclude_user = event.exclude_user,
-                                   .exclude_kernel = event.exclude_kernel};
+                                   .exclude_kernel = event.exclude_kernel,
+                                   .exclude_host = event.exclude_host};
     TRY(need_pmus(resolver));
     bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
     TRY(is_generic ? push_on_each_core(resolver, attr)
@@ -231,7 +231,7 @@ static int add_pair(struct resolver *resolver, const char *name)
     return add_tracepoints(resolver, name); /* for the message, which the vendor's has replaced */
 }
 
-static int add_from_any_source(struct resolver *resolver, const char *name)
+int resolver_add(struct resolver *resolver, const char *name)
 {
     if (strchr(name, '/'))
         return add_pmu_event(resolver, name);
@@ -241,21 +241,6 @@ static int add_from_any_source(struct resolver *resolver, const char *name)
     if (TRY(add_generic(resolver, name)) || TRY(add_alias(resolver, name)))
         return true;
     return add_vendor(resolver, name);
-}
-
-int resolver_add(struct resolver *resolver, const char *name)
-{
-    int found = add_from_any_source(resolver, name);
-    if (found > 0)
-        return 0;
-    if (found == -ENOMEM)
-        return found;
-    const char *root = resolver->list->pmu_root;
-    if (!found)
-        return catalog_suggest(error_set(ENOENT, "unknown event '%s'", name), root, name);
-    if (found == -EINVAL && !error_remedy_text()[0] && !strchr(name, '/'))
-        catalog_suggest(found, root, name);
-    return error_prefix(found, "cannot use '%s'", name);
 }
 
 void resolver_deinit(struct resolver *resolver)

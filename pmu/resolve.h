@@ -12,7 +12,8 @@ struct resolver {
     int tracefs; /* or -1 */
 };
 
-/* Appends one event, or several for a wildcard. An event's name stays NULL unless it differs from
- * what was typed. On failure the list may end with unfinished events. */
+/* Appends one event, or several for a wildcard, and returns whether any source knew the name. An
+ * event's name stays NULL unless it differs from what was typed. On failure the list may end with
+ * unfinished events. */
 int resolver_add(struct resolver *resolver, const char *name);
 void resolver_deinit(struct resolver *resolver);

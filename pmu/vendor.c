@@ -32,8 +32,9 @@ int vendor_encode(const char *name, struct vendor_event *event)
         return error_set(EOPNOTSUPP, "the kernel does not offer its PMU");
     if (status != PFM_SUCCESS)
         return error_set(status == PFM_ERR_NOTFOUND ? ENOENT : EINVAL, "%s", pfm_strerror(status));
-    *event = (struct vendor_event){attr.type,    attr.config,       attr.config1,
-                                   attr.config2, attr.exclude_user, attr.exclude_kernel};
+    *event = (struct vendor_event){attr.type,        attr.config,       attr.config1,
+                                   attr.config2,     attr.exclude_user, attr.exclude_kernel,
+                                   attr.exclude_host};
     return 0;
 }
 

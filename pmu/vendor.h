@@ -8,7 +8,7 @@
 struct vendor_event {
     uint32_t type;
     uint64_t config, config1, config2;
-    bool exclude_user, exclude_kernel;
+    bool exclude_user, exclude_kernel, exclude_host;
 };
 
 /* Gives -ENOENT if this CPU has no event of that name, and -EINVAL if its unit masks are wrong. */

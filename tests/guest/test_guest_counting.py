@@ -104,6 +104,7 @@ def test_the_gate_judges_ipc(ran):
 @guest(
     """
     mkfifo start end
+    echo +pids >/sys/fs/cgroup/cgroup.subtree_control
     mkdir /sys/fs/cgroup/counted
     for target in -a -C0 -Gcounted; do
         (echo 0 >/sys/fs/cgroup/counted/cgroup.procs; cat start; loop 100; echo >end) &

@@ -112,6 +112,8 @@ def test_paranoid_level_3_is_named_with_its_remedy(ran):
     fails 1 ordinary ptk list --encode sched:sched_switch 2>closed
     mount -o remount,mode=750,gid=65534 /sys/kernel/tracing
     ordinary ptk list --encode sched:sched_switch >opened
+    ordinary ptk stat -e syscalls:sys_enter_write,sched:sched_switch --json -o stat.json -- \
+        dd if=/dev/zero of=/dev/null count=50 status=none
     cp /sys/kernel/tracing/events/sched/sched_switch/id .
     mount -o remount,mode=700,gid=0 /sys/kernel/tracing
     umount /sys/kernel/tracing
@@ -120,3 +122,4 @@ def test_paranoid_level_3_is_named_with_its_remedy(ran):
 def test_the_remedy_for_a_closed_tracefs_works(ran):
     assert "mount -o remount,mode=750,gid=GROUP /sys/kernel/tracing" in ran.text("closed")
     assert f"config={int(ran.text('id')):#x}" in ran.text("opened")
+    assert [event["value"] for event in ran.json("stat.json")["events"]] == [50, None]

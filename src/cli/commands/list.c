@@ -8,6 +8,7 @@
 #include "cli/report/json.h"
 #include "pmu/catalog.h"
 #include "pmu/generic.h"
+#include "pmu/resolve.h"
 #include "pmu/tracefs.h"
 #include "pmu/trial.h"
 
@@ -53,7 +54,7 @@ struct listing {
     VEC(struct row) rows;
     struct verdict unlisted[EVENT_KIND_COUNT]; /* has a reason if that kind could not be read */
     struct interner texts;
-    int tracefs;
+    struct resolver resolver; /* kept, so that sysfs is read once for thousands of events */
     /* Closing a tracepoint takes the kernel tens of milliseconds, so one is tried for all the
      * system calls and one for the rest. */
     struct verdict tracepoint_verdicts[2];
@@ -63,7 +64,7 @@ static void listing_deinit(struct listing *listing)
 {
     vec_deinit(&listing->rows);
     interner_deinit(&listing->texts);
-    cleanup_close(&listing->tracefs);
+    resolver_deinit(&listing->resolver);
 }
 
 static int keep(struct listing *listing, const char *text, const char **kept)
@@ -85,10 +86,14 @@ static int make_verdict(struct listing *listing, enum usability usability, struc
 static int judge(struct listing *listing, const char *name, struct verdict *verdict)
 {
     CLEANUP(event_list_deinit) struct event_list events = {0};
-    int status = event_list_parse(&events, name);
-    if (status == -ENOMEM)
-        return status;
-    return make_verdict(listing, status < 0 ? UNUSABLE : trial_event(&events.items[0]), verdict);
+    listing->resolver.list = &events;
+    int found = resolver_add(&listing->resolver, name);
+    listing->resolver.list = NULL;
+    if (found == -ENOMEM)
+        return found;
+    if (!found)
+        error_write("its definition cannot be read");
+    return make_verdict(listing, found > 0 ? trial_event(&events.items[0]) : UNUSABLE, verdict);
 }
 
 static int describe_tracepoint(struct listing *listing, struct row *row)
@@ -98,11 +103,9 @@ static int describe_tracepoint(struct listing *listing, struct row *row)
     if (!shared->reason)
         TRY(judge(listing, row->name, shared));
     row->verdict = *shared;
-    if (listing->tracefs < 0)
-        listing->tracefs = TRY(tracefs_open());
     char text[1024] = "Fields: ";
     char *fields = text + strlen(text);
-    tracefs_read_fields(listing->tracefs, row->name, fields, sizeof(text) - strlen(text));
+    tracefs_read_fields(listing->resolver.tracefs, row->name, fields, sizeof(text) - strlen(text));
     return keep(listing, fields[0] ? text : "", &row->description);
 }
 
@@ -242,7 +245,7 @@ static void warn_of_unlisted(const struct listing *listing)
 
 static int list_events(const char *pattern, bool json)
 {
-    CLEANUP(listing_deinit) struct listing listing = {.pattern = pattern, .tracefs = -1};
+    CLEANUP(listing_deinit) struct listing listing = {.pattern = pattern, .resolver.tracefs = -1};
     TRY(gather(&listing));
     if (json)
         return print_json(&listing);
