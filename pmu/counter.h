@@ -55,6 +55,8 @@ void counter_set_pair(struct counter_set *set, size_t first, size_t second);
 int counter_set_plan(struct counter_set *set, const struct event_site *sites, size_t site_count);
 /* Sets the message and the remedy for the counter's refusal, and returns it. */
 int counter_explain(const struct counter *counter);
+/* The same with the cause alone as the message. */
+int counter_explain_cause(const struct counter *counter);
 
 /* Closes what an earlier run opened, and opens the counters stopped. Threads that have ended are
  * passed over. */

@@ -25,19 +25,11 @@ void counter_set_pair(struct counter_set *set, size_t first, size_t second)
         a->pair = b->pair = (int)first;
 }
 
-/* These open without the kernel, and then read zero whatever happens. */
-static bool happens_only_in_kernel(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
 /* Returns a descriptor or a negative code. */
 static int probe_scope(struct counter *counter, const struct event_encoding *encoding)
 {
     struct perf_event_attr attr = counter_attributes(counter, encoding);
-    bool needs_kernel = happens_only_in_kernel(&attr);
+    bool needs_kernel = counter->event->is_kernel_only;
     if (needs_kernel && attr.exclude_kernel)
         return REFUSED_ALWAYS_ZERO;
     int fd = event_open(&attr, counter->probe_site, -1);
@@ -82,20 +74,23 @@ static int probe(struct counter *counter, const struct event_site *sites, size_t
     return code == -EMFILE || code == -ENFILE || code == -ENOMEM ? counter_explain(counter) : 0;
 }
 
+int counter_explain_cause(const struct counter *counter)
+{
+    int code = counter->refusal;
+    if (code == REFUSED_ALWAYS_ZERO)
+        return error_remedy(
+            error_set(code, "it happens only in the kernel, so with :u it would always read 0"),
+            "leave out the modifier");
+    if (code == REFUSED_ELSEWHERE)
+        return error_set(code, "its PMU is on none of these CPUs");
+    struct perf_event_attr attr = counter_attributes(counter, counter->event->encodings.items);
+    return event_explain_cause(code, &attr, counter->probe_site);
+}
+
 int counter_explain(const struct counter *counter)
 {
-    const struct event_spec *event = counter->event;
-    if (counter->refusal == REFUSED_ALWAYS_ZERO)
-        return error_remedy(error_set(counter->refusal,
-                                      "cannot count '%s': it happens only in the kernel, so in "
-                                      "user space it would always read 0",
-                                      event->name),
-                            "leave out the modifier :u");
-    if (counter->refusal == REFUSED_ELSEWHERE)
-        return error_set(counter->refusal, "cannot count '%s': its PMU is on none of these CPUs",
-                         event->name);
-    struct perf_event_attr attr = counter_attributes(counter, event->encodings.items);
-    return event_explain(counter->refusal, "count", event->name, &attr, counter->probe_site);
+    int code = counter_explain_cause(counter);
+    return error_prefix(code, "cannot count '%s'", counter->event->name);
 }
 
 static bool covers(const struct event_spec *event, const struct cpu_list *online)

@@ -72,6 +72,7 @@ static int read_status(const char *name, enum measure_status *status)
 
 static int read_runs(const json_t *object, struct measure *measure)
 {
+    measure->is_upper_bound = json_is_true(json_object_get(object, "upper_bound"));
     json_t *values;
     TRY(read_container(object, "values", JSON_ARRAY, &values));
     for (size_t i = 0; i < json_array_size(values); i++) {

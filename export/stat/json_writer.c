@@ -80,6 +80,8 @@ static json_t *measure_json(const struct measure *measure, enum confidence confi
     put(&object, "p99", number_json(spread.p99));
     put(&object, "max", number_json(spread.max));
     put(&object, "interval", interval_json(&spread.median, 0));
+    if (measure->is_upper_bound)
+        put(&object, "upper_bound", json_true());
     put(&object, "reason", optional_text(measure->reason));
     put(&object, "remedy", optional_text(measure->remedy));
     return object;

@@ -33,9 +33,11 @@ struct table {
 
 static void fill_remark(struct line *line, const struct measure *measure)
 {
-    char exactness[32] = "", scope[32] = "";
+    char exactness[40] = "", scope[32] = "";
     if (measure->status == MEASURE_SIMULATED)
         snprintf(exactness, sizeof(exactness), ", simulated");
+    else if (measure->is_upper_bound)
+        snprintf(exactness, sizeof(exactness), ", or less");
     else if (measure->coverage < 1)
         snprintf(exactness, sizeof(exactness), ", %s %.1f%% of the time",
                  measure->status == MEASURE_SCALED ? "scaled:" : "counted",

@@ -19,13 +19,7 @@ static int choose_format(const struct stat_output_settings *settings, const char
     if (!asked && settings->separator)
         TRY(stat_format_by_name("csv", &asked));
     const struct stat_format *by_ending = path ? stat_format_by_path(path) : NULL;
-    bool is_for_another = false;
-    if (asked && !settings->format)
-        vec_each(other, &settings->paths)
-            is_for_another |= stat_format_by_path(*other) == asked;
-    *format = by_ending && (!asked || settings->paths.count > 1) ? by_ending
-              : is_for_another                                   ? NULL
-                                                                 : asked;
+    *format = by_ending && (!asked || settings->paths.count > 1) ? by_ending : asked;
     if (*format)
         return 0;
     const char *ending = path ? strrchr(basename(path), '.') : NULL;

@@ -43,6 +43,8 @@ struct short_text format_amount(double value, const char *unit)
 struct short_text format_change(double ratio)
 {
     struct short_text result = {"-"};
+    if (isinf(ratio))
+        return (struct short_text){"+infinite"};
     if (!isnan(ratio))
         snprintf(result.text, sizeof(result.text), "%+.*f%%", ratio < 2 ? 2 : 0, (ratio - 1) * 100);
     return result;

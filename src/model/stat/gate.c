@@ -52,6 +52,8 @@ static const char *exactness(const struct measure *measure)
 {
     if (measure->status == MEASURE_SIMULATED)
         return " (simulated)";
+    if (measure->is_upper_bound)
+        return " (an upper bound)";
     return measure->status == MEASURE_SCALED ? " (scaled)" : "";
 }
 

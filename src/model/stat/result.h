@@ -39,7 +39,8 @@ struct measure {
     const char *scope, *source, *filter;
     const char *reason, *remedy; /* why there is no value, or what limits it */
     enum measure_status status;
-    double coverage; /* the least share of a run's time in which it was counting, or NAN */
+    double coverage;     /* the least share of a run's time in which it was counting, or NAN */
+    bool is_upper_bound; /* the truth may be less */
     struct series values;
 };
 

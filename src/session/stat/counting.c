@@ -6,7 +6,8 @@
 #include "session/stat/selection.h"
 
 enum {
-    ATTACH_ATTEMPTS = 4
+    ATTACH_ATTEMPTS = 4,
+    RSS_SLACK_KIB = 1024 /* what a held command may still touch before its exec */
 };
 
 static const struct perf_event_attr *attributes_of(const struct event_spec *event)
@@ -108,10 +109,8 @@ static bool uses_rusage(const struct counting *counting, const struct counter *c
 static int describe_refusal(const struct counting *counting, const struct counter *counter,
                             struct arena *arena, struct measure *measure)
 {
-    counter_explain(counter);
-    /* The cause alone, so that events with the same one can share a note. */
-    const char *cause = strstr(error_message(), "': ");
-    cause = cause ? cause + strlen("': ") : error_message();
+    counter_explain_cause(counter);
+    const char *cause = error_message();
     if (uses_rusage(counting, counter)) {
         measure->source = SOURCE_RUSAGE;
         measure->scope = SCOPE_ALL;
@@ -198,22 +197,14 @@ int counting_start(struct counting *counting)
     TRY(attach(counting));
     if (counting->target->kind != TARGET_COMMAND)
         counter_set_enable(&counting->set);
+    else
+        procfs_status_number(counting->target->ids.items[0], "VmHWM", &counting->inherited_kib);
     return 0;
 }
 
 void counting_stop(struct counting *counting)
 {
     counter_set_disable(&counting->set);
-}
-
-/* Without the kernel's scope only the tracepoints of system calls and user probes ever fire, and a
- * user probe cannot be told by its name: any other zero proves nothing. */
-static bool is_blind_tracepoint(const struct counter *counter, const struct count *count)
-{
-    const struct event_spec *event = counter->event;
-    return event->is_tracepoint && count->value == 0 &&
-           strcmp(scope_of(counter), SCOPE_USER) == 0 &&
-           strncmp(event->canonical, "syscalls:", strlen("syscalls:")) != 0;
 }
 
 static int add_missing(struct measure *measure, const char *reason, const char *remedy)
@@ -233,10 +224,6 @@ static int add_count(const struct counter *counter, const struct count *count,
     if (count->quality == COUNT_MISSING)
         return add_missing(measure, "a run ended before its turn on a counter came",
                            "count fewer events at once, or run for longer");
-    if (is_blind_tracepoint(counter, count))
-        return add_missing(measure,
-                           "it read 0 in user space, where the kernel's tracepoints never fire",
-                           "count it with the kernel's scope, which may take root");
     if (counter->was_split && !measure->reason)
         measure->reason = "the group does not fit the PMU, and was split";
     return measure_add_run(measure, (double)count->value * counter->event->scale,
@@ -273,6 +260,9 @@ int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struc
             TRY(add_missing(measure, "it comes from rusage, and the command has not ended", NULL));
     }
     TRY(add_metric(&result->whole, METRIC_ELAPSED, (double)elapsed_ns / 1e9));
+    /* The kernel's peak includes the copy of ptk that the command was before its exec. */
+    if (usage && usage->ru_maxrss <= counting->inherited_kib + RSS_SLACK_KIB)
+        result->whole.metrics[METRIC_MAX_RSS].is_upper_bound = true;
     return add_usage(&result->whole, usage);
 }
 

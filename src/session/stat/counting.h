@@ -15,7 +15,8 @@
 struct counting {
     const struct target *target;
     struct counter_set set;
-    bool may_miss_threads; /* some were born during every attempt to attach */
+    long long inherited_kib; /* the memory of the held command */
+    bool may_miss_threads;   /* some were born during every attempt to attach */
 };
 
 /* Borrows both. Deinit is safe on a zeroed counting and after a failure. */

@@ -48,6 +48,20 @@ static int select_term(struct event_list *events, const char *name, const char *
     return event_list_parse(events, text);
 }
 
+/* Adds to the parser's remedy, which knows only of events. */
+static int suggest_metrics(int code)
+{
+    char remedy[512];
+    snprintf(remedy, sizeof(remedy), "%s%sthe metrics are", error_remedy_text(),
+             error_remedy_text()[0] ? "; " : "");
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        size_t length = strlen(remedy);
+        snprintf(remedy + length, sizeof(remedy) - length, "%s %s", metric ? "," : "",
+                 metric_definitions[metric].name);
+    }
+    return error_remedy(code, "%s", remedy);
+}
+
 int stat_select_for_condition(struct event_list *events, struct stat_condition *condition,
                               struct arena *arena)
 {
@@ -61,7 +75,9 @@ int stat_select_for_condition(struct event_list *events, struct stat_condition *
     }
     if (find_event(events, condition->name))
         return 0;
-    TRY(stat_condition_resolve(condition, arena));
+    int code = stat_condition_resolve(condition, arena);
+    if (code < 0)
+        return suggest_metrics(code);
     if (condition->alias && find_event(events, condition->alias))
         return 0;
     return event_list_parse(events, condition->name);

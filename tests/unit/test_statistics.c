@@ -1,0 +1,102 @@
+#include "model/stat/statistics.h"
+#include "tests/unit/unit.h"
+
+static void count_up(struct series *series, size_t count)
+{
+    for (size_t i = count; i > 0; i--)
+        OK(vec_push(series, (double)i));
+}
+
+/* The ranks are those of the published tables for the sign test. */
+static void the_interval_of_the_median_has_the_known_ranks(UNUSED void **state)
+{
+    static const struct {
+        size_t count;
+        enum confidence confidence;
+        double low, high, reached;
+    } cases[] = {
+        {1, CONFIDENCE_95, 1, 1, 0},
+        {3, CONFIDENCE_95, 1, 3, 0.75},
+        {10, CONFIDENCE_95, 2, 9, 0.95},
+        {20, CONFIDENCE_95, 6, 15, 0.95},
+        {20, CONFIDENCE_99, 4, 17, 0.99},
+        {100, CONFIDENCE_95, 40, 61, 0.95},
+        {2000, CONFIDENCE_95, 956, 1045, 0.95},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_VEC struct series series = {0};
+        count_up(&series, cases[i].count);
+        OK(vec_push(&series, NAN));
+        struct spread spread;
+        OK(series_spread(&series, cases[i].confidence, &spread));
+        assert_int_equal(spread.count, cases[i].count);
+        assert_true(spread.median.value == (double)(cases[i].count + 1) / 2);
+        assert_true(spread.median.low == cases[i].low && spread.median.high == cases[i].high);
+        assert_true(spread.median.confidence == cases[i].reached);
+        assert_true(spread.p99 == ceil((double)cases[i].count * 0.99));
+    }
+}
+
+/* A time near 1, which one time in four is up to three times as long. */
+static double noisy_time(uint64_t *seed)
+{
+    double time = 1 + (double)random_below(seed, 100000) / 1e6;
+    return random_below(seed, 4) ? time : time * (1 + (double)random_below(seed, 2000) / 1000);
+}
+
+static void intervals_hold_the_true_ratio_as_often_as_they_claim(UNUSED void **state)
+{
+    enum {
+        TRIALS = 1000
+    };
+    uint64_t seed = 1;
+    for (size_t runs = 6; runs <= 24; runs *= 2) {
+        int misses[2] = {0};
+        for (int trial = 0; trial < TRIALS; trial++) {
+            AUTO_VEC struct series subject = {0}, reference = {0};
+            for (size_t i = 0; i < runs; i++) {
+                OK(vec_push(&subject, 1.15 * noisy_time(&seed)));
+                OK(vec_push(&reference, noisy_time(&seed)));
+            }
+            struct estimate ratios[2];
+            OK(series_ratio_paired(&subject, &reference, CONFIDENCE_95, &ratios[0]));
+            OK(series_ratio_unpaired(&subject, &reference, CONFIDENCE_95, &ratios[1]));
+            for (int i = 0; i < 2; i++)
+                misses[i] += ratios[i].low > 1.15 || ratios[i].high < 1.15;
+        }
+        /* Too few misses would mean intervals that are needlessly wide. */
+        assert_in_range(misses[0], TRIALS / 100, TRIALS * 6 / 100);
+        assert_in_range(misses[1], TRIALS / 100, TRIALS * 6 / 100);
+    }
+}
+
+static void pairs_cancel_a_drift(UNUSED void **state)
+{
+    AUTO_VEC struct series subject = {0}, reference = {0};
+    count_up(&reference, 20);
+    vec_each(value, &reference)
+        OK(vec_push(&subject, *value * 1.25));
+    struct estimate ratio;
+    OK(series_ratio_paired(&subject, &reference, CONFIDENCE_99, &ratio));
+    assert_true(ratio.low == 1.25 && ratio.high == 1.25);
+}
+
+static void long_series_are_compared_too(UNUSED void **state)
+{
+    AUTO_VEC struct series series = {0};
+    count_up(&series, 100000);
+    struct estimate ratio;
+    OK(series_ratio_unpaired(&series, &series, CONFIDENCE_95, &ratio));
+    assert_true(ratio.value == 1 && ratio.low > 0.9 && ratio.high < 1.1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_interval_of_the_median_has_the_known_ranks),
+        cmocka_unit_test(intervals_hold_the_true_ratio_as_often_as_they_claim),
+        cmocka_unit_test(pairs_cancel_a_drift),
+        cmocka_unit_test(long_series_are_compared_too),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
