@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum {
+    RANGES_PER_BLOCK = 4,
     DIGIT_BITS = 9,
     DIGIT_MASK = (1 << DIGIT_BITS) - 1,
 };
@@ -50,6 +51,21 @@ static int sort_by_start(struct range *ranges, size_t count)
     return 0;
 }
 
+static int fill_blocks(struct range_index *index)
+{
+    const struct range *ranges = index->ranges.items;
+    size_t count = index->ranges.count;
+    uint64_t span = ranges[count - 1].start - ranges[0].start;
+    for (index->block_bits = 0; span >> index->block_bits > count / RANGES_PER_BLOCK + 1;)
+        index->block_bits++;
+    index->blocks.count = 0;
+    TRY(vec_reserve(&index->blocks, (span >> index->block_bits) + 2));
+    for (size_t i = 0; i < count; i++)
+        while (index->blocks.count <= (ranges[i].start - ranges[0].start) >> index->block_bits)
+            index->blocks.items[index->blocks.count++] = i;
+    return vec_push(&index->blocks, count);
+}
+
 int range_index_sort(struct range_index *index)
 {
     struct range *ranges = index->ranges.items;
@@ -58,6 +74,7 @@ int range_index_sort(struct range_index *index)
     if (!count)
         return 0;
     TRY(sort_by_start(ranges, count));
+    TRY(fill_blocks(index));
     index->reach = malloc(count * sizeof(*index->reach));
     if (!index->reach)
         return error_no_memory();
@@ -70,12 +87,18 @@ int range_index_sort(struct range_index *index)
 void range_index_deinit(struct range_index *index)
 {
     vec_deinit(&index->ranges);
+    vec_deinit(&index->blocks);
     free(TAKE(index->reach));
 }
 
 static size_t count_up_to(const struct range_index *index, uint64_t address)
 {
-    size_t low = 0, high = index->reach ? index->ranges.count : 0;
+    if (!index->reach || address < index->ranges.items[0].start)
+        return 0;
+    uint64_t block = (address - index->ranges.items[0].start) >> index->block_bits;
+    if (block >= index->blocks.count - 1)
+        return index->ranges.count;
+    size_t low = index->blocks.items[block], high = index->blocks.items[block + 1];
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (index->ranges.items[middle].start <= address)

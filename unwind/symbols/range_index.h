@@ -12,6 +12,10 @@ struct range {
 struct range_index {
     VEC(struct range) ranges;
     uint64_t *reach; /* for each range, the furthest end of it and of those before it */
+    /* For each block of addresses, how many ranges start before it. Lookups come between samples,
+     * with cold caches, where every step of a binary search is a miss. */
+    VEC(uint32_t) blocks;
+    unsigned block_bits;
 };
 
 /* Ignores a range that is empty, backwards or over 4 GiB. */
