@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,13 @@ def build(source, *flags, compiler="gcc"):
     defaults = ["-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}"]
     subprocess.run([compiler, *defaults, FIXTURES / source, *flags, "-o", output], check=True)
     return output
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
 
 
 def parse_folded(text):

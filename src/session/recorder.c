@@ -341,6 +341,19 @@ static int note_cpu_time(const struct pipeline *pipeline, const struct rusage *u
     return fact_set_number(profile, FACT_SYSTEM, NULL, (uint64_t)system);
 }
 
+static int note_survivors(const struct pipeline *pipeline)
+{
+    size_t count = pipeline->tasks.live_processes;
+    if (!count)
+        return 0;
+    char message[160];
+    snprintf(message, sizeof(message),
+             "the command ended with %zu of its children still running, and the recording with it",
+             count);
+    return profile_add_notice(pipeline->profile, NOTICE_RUN, message,
+                              "keep a daemon in the foreground, or attach to it with -p");
+}
+
 int recorder_stop(struct recorder *recorder, const struct rusage *usage)
 {
     struct pipeline *pipeline = &recorder->pipeline;
@@ -357,6 +370,8 @@ int recorder_stop(struct recorder *recorder, const struct rusage *usage)
     if (recorder->block_io)
         TRY(block_io_finish(recorder->block_io));
     TRY(note_cpu_time(pipeline, usage));
+    if (usage && pipeline->target->kind == TARGET_COMMAND)
+        TRY(note_survivors(pipeline));
     if (recorder->options.deep)
         TRY(deep_report(&pipeline->deep, profile));
     deep_deinit(&pipeline->deep);
@@ -382,9 +397,9 @@ int recorder_finish(struct recorder *recorder)
 int recorder_close_file(struct recorder *recorder)
 {
     append_to_file(recorder);
-    if (recorder->write_error)
-        return error_set(recorder->write_error, "%s", strerror(-recorder->write_error));
-    return profile_writer_finish(recorder->writer);
+    int code =
+        recorder->write_error ? recorder->write_error : profile_writer_finish(recorder->writer);
+    return code < 0 ? error_set(code, "%s", strerror(-code)) : 0;
 }
 
 struct profile *recorder_profile(const struct recorder *recorder)

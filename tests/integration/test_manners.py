@@ -1,0 +1,184 @@
+"""ptk record leaves the command as it would be alone, and never costs the user a file."""
+
+import fcntl
+import os
+import pty
+import resource
+import signal
+import subprocess
+import termios
+import time
+
+import pytest
+from harness import build, program, share_under, wait_until
+
+
+def record_forever(runner, *options, command=None, **popen):
+    command = command or (build("record/split.c"), 600_000)
+    process = runner.start(program("ptk"), "record", *options, "--", *command, **popen)
+    wait_until((runner.dir / "profile.ptk").exists)
+    return process
+
+
+def test_input_output_and_status_are_the_commands(anyone):
+    script = "cat; echo oops >&2; exit 7"
+    result = anyone.ptk("record", "-q", "--", "sh", "-c", script, input="hello", status=7)
+    assert result.stdout == "hello" and result.stderr.startswith("oops\n")
+    assert anyone.report()["exit_status"] == 7
+
+
+def test_a_crash_gives_its_signal_and_a_profile(me):
+    me.ptk("record", "--", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    assert (me.dir / "profile.svg").exists()
+
+
+def test_signals_limits_and_descriptors_are_inherited_unchanged(me):
+    def unusual():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        resource.setrlimit(resource.RLIMIT_NOFILE, (300, 1000))
+
+    for command in (
+        ("grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"),
+        ("cat", "/proc/self/limits"),
+        ("ls", "/proc/self/fd"),
+    ):
+        alone = me.run(*command, preexec_fn=unusual).stdout
+        assert me.ptk("record", "--", *command, preexec_fn=unusual).stdout == alone
+
+
+@pytest.mark.parametrize(
+    "command, status, words",
+    [("no-such-program", 127, "not found"), ("/etc/passwd", 126, "Permission denied")],
+)
+def test_a_command_that_cannot_run_leaves_earlier_files(me, command, status, words):
+    (me.dir / "profile.ptk").write_text("earlier")
+    (me.dir / "profile.svg").write_text("earlier")
+    assert words in me.ptk("record", "--", command, status=status).stderr
+    assert {path.name: path.read_text() for path in me.dir.iterdir()} == {
+        "profile.ptk": "earlier",
+        "profile.svg": "earlier",
+    }
+
+
+def test_an_earlier_profile_is_kept_as_old(me):
+    (me.dir / "profile.ptk").write_text("earlier")
+    me.ptk("record", "--", "true")
+    assert (me.dir / "profile.ptk.old").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    "options, words",
+    [
+        (("-o", "/nowhere/a.svg"), "No such file"),
+        (("-o", "/usr/a.ptk"), "cannot write"),
+        (("-o", "a.png"), ".svg"),
+        (("-e", "cylces"), "cycles"),
+        (("-F", "0"), "more than zero"),
+        (("-F", "10", "-c", "10"), "one of them"),
+        (("-e", "cpu-clock", "-c", "5"), "at least 10000"),
+        (("--call-graph", "lbr"), "dwarf, fp"),
+        (("--call-graph", "dwarf,100000"), "--deep"),
+        (("--for", "soon"), "5s"),
+        (("--view", "wait", "--no-waits"), "no waits"),
+        (("--show-event", "faults"), "no event"),
+        (("--bogus",), "unknown option"),
+        (("-p", "4194305"), "no process"),
+    ],
+)
+def test_misuse_is_refused_before_the_command_starts(ordinary, options, words):
+    result = ordinary.ptk("record", *options, "--", "touch", "ran", status=125)
+    assert words in result.stderr
+    assert os.listdir(ordinary.dir) == []
+
+
+def test_for_ends_the_run_and_the_command(anyone):
+    anyone.ptk("record", "--for", "400ms", "--", build("record/split.c"), 600_000)
+    assert share_under(anyone.folded(), "main", "sixty", "spin") > 0.9
+    time = anyone.report()["time"]
+    assert time["elapsed_s"] >= 0.4 and 0 < time["user_s"] <= time["elapsed_s"] + 0.02
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_ptk_ends_the_command_and_writes_everything(me, number):
+    process = record_forever(me)
+    time.sleep(0.3)
+    process.send_signal(number)
+    _, summary = process.communicate(timeout=60)
+    assert process.returncode == 128 + number and "profile.svg" in summary
+    assert share_under(me.folded(), "main", "sixty", "spin") > 0.9
+
+
+def test_ctrl_c_reaches_the_command_once(me):
+    keyboard, terminal = pty.openpty()
+    script = "trap 'echo interrupted' INT; echo ready; sleep 60; sleep 0.3; exit 3"
+    process = record_forever(
+        me,
+        command=("bash", "-c", script),
+        stdin=terminal,
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
+    )
+    assert process.stdout.readline() == "ready\n"
+    time.sleep(0.3)
+    os.write(keyboard, b"\x03")
+    output, summary = process.communicate(timeout=30)
+    os.close(keyboard)
+    os.close(terminal)
+    assert (output, process.returncode) == ("interrupted\n", 3)
+    assert "profile.svg" in summary
+
+
+def test_a_second_interrupt_ends_a_run_whose_command_ignores_it(me):
+    process = record_forever(me, command=("sh", "-c", "trap '' INT; echo ready; exec sleep 60"))
+    assert process.stdout.readline() == "ready\n"
+    for _ in range(2):
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.2)
+    process.communicate(timeout=30)
+    assert process.returncode == 128 + signal.SIGTERM
+    assert "cut" not in me.ptk("report").stderr
+
+
+def test_after_kill_9_the_profile_opens_with_names_and_the_command_runs_on(me):
+    script = f"echo $$; exec {build('record/recursion.c')} 400 600000"
+    process = record_forever(me, "--deep", command=("sh", "-c", script), stderr=subprocess.DEVNULL)
+    pid = int(process.stdout.readline())
+    try:
+        wait_until(lambda: "often" in me.ptk("export", "--format", "folded", status=None).stdout)
+        process.kill()
+        process.wait()
+        wait_until(lambda: open(f"/proc/{pid}/stat").read().split()[2] == "R")
+    finally:
+        process.kill()
+        os.kill(pid, signal.SIGKILL)
+    assert "profile.ptk" in me.ptk("report").stderr
+    assert share_under(me.folded(), "descend", "spin") > 0.8
+
+
+def test_a_full_disk_is_said_and_destroys_nothing(me):
+    def tiny_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+
+    (me.dir / "profile.ptk").write_text("earlier")
+    (me.dir / "profile.svg").write_text("earlier")
+    result = me.ptk("record", "--", build("record/split.c"), 100, status=125, preexec_fn=tiny_files)
+    assert "cannot write profile.ptk: File too large" in result.stderr
+    assert "cannot write profile.svg" in result.stderr and "Wrote" not in result.stderr
+    assert (me.dir / "profile.svg").read_text() == "earlier"
+    assert (me.dir / "profile.ptk.old").read_text() == "earlier"
+    assert len(os.listdir(me.dir)) == 3
+
+
+def test_too_few_descriptors_get_their_own_remedy(me):
+    def few():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (12, 12))
+
+    result = me.ptk("record", "--", "true", status=125, preexec_fn=few)
+    assert "ulimit -n" in result.stderr
+
+
+def test_a_child_that_outlives_the_command_is_said(me):
+    result = me.ptk("record", "--", "sh", "-c", "sleep 2 >/dev/null 2>&1 & sleep 0.1")
+    assert "still running" in result.stderr
