@@ -16,7 +16,7 @@ DEFINE_CLEANUP(context)
 
 /* A whole process joins the target, or has ended. Those watched before the first poll are read at
  * once: watch a launched command while it is held, for its owner may not open a zombie's counters.
- * Later calls make no system call. With nothing watched, the target has no rows. */
+ * Later calls are cheap, and repeats harmless. With nothing watched, the target has no rows. */
 int context_watch(struct context *context, pid_t pid);
 void context_forget(struct context *context, pid_t pid);
 

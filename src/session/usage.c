@@ -230,8 +230,14 @@ static bool claim_known(struct usage *usage, pid_t pid)
     if (index < 0)
         return false;
     struct usage_process *known = &usage->processes.items[index];
-    if (known->state > PROCESS_PRESENT || known->has_exited)
+    if (known->state > PROCESS_PRESENT)
         return false;
+    /* Either the id was reused, or an exec by another thread only looked like an exit. */
+    uint64_t stat[STAT_FIELD_COUNT];
+    if (known->has_exited && known->state == PROCESS_PRESENT && read_stat(pid, stat) &&
+        stat[STAT_STARTED] != known->started)
+        return false;
+    known->has_exited = false;
     if (known->is_stranger && known->started < usage->start_tick)
         add_sums(&usage->offset, &known->sums, -1);
     known->is_stranger = false;

@@ -144,6 +144,16 @@ static void a_child_counts_once_alive_dead_and_reaped(UNUSED void **state)
     assert_int_equal(final_written(), 1111);
 }
 
+static void a_process_that_is_watched_again_counts_once(UNUSED void **state)
+{
+    begin();
+    tell(PARENT, WRITE, 1);
+    OK(usage_watch(&usage, pids[PARENT]));
+    usage_forget(&usage, pids[PARENT]);
+    OK(usage_watch(&usage, pids[PARENT]));
+    assert_int_equal(final_written(), 1);
+}
+
 static void children_that_were_never_read_count(UNUSED void **state)
 {
     begin();
@@ -242,6 +252,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FAMILY_TEST(a_child_counts_once_alive_dead_and_reaped),
+        FAMILY_TEST(a_process_that_is_watched_again_counts_once),
         FAMILY_TEST(children_that_were_never_read_count),
         FAMILY_TEST(two_generations_vanish_between_readings),
         FAMILY_TEST(a_child_is_reaped_in_the_middle_of_a_round),
