@@ -1,5 +1,4 @@
-/* The names in the CPU vendors' manuals, through libpfm4, which the first call starts. Thread-safe.
- */
+/* The names in the CPU vendors' manuals, from libpfm4, which the first call loads. Thread-safe. */
 #pragma once
 
 #include "pmu/names.h"

@@ -38,6 +38,19 @@ def test_list_has_the_names_of_sysfs_and_libpfm4(ran):
     assert "/config=0x8/" in by_sysfs
 
 
+@guest(
+    """
+    mv /lib/libpfm.so.4 /tmp
+    ptk list --encode cycles || touch failed
+    ptk list --encode INST_RETIRED 2>refused || true
+    mv /tmp/libpfm.so.4 /lib
+    test ! -e failed
+    """
+)
+def test_only_vendor_names_need_libpfm4(ran):
+    assert "libpfm.so.4, which cannot be loaded" in ran.text("refused")
+
+
 DOCTOR = guest(
     """
     ptk doctor --json >root.json

@@ -117,6 +117,15 @@ def test_vendor_names_with_unit_masks(me):
     assert f"did you mean {name}?" in refusal
 
 
+def test_libpfm4_is_loaded_only_for_a_name_that_needs_it(me):
+    def loads(event):
+        trace = me.ptk("list", "--encode", event, env={"LD_DEBUG": "files"}).stderr
+        return "libpfm" in trace
+
+    assert not loads("cycles,LLC-loads,faults,r3c,software/config=1/")
+    assert loads("PERF_COUNT_SW_TASK_CLOCK")
+
+
 def test_the_raw_code_means_the_same_event(me):
     first = encoded(me, "major-faults")["major-faults"]
     assert first["code"] == "software/config=0x6/"
