@@ -199,7 +199,7 @@ def test_another_users_process_is_refused(root, ordinary):
 @pytest.fixture
 def cgroup(root):
     mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    roots = [path for _, path, kind, flags, *_ in mounts if kind == "cgroup" and "perf_event" in flags]
+    roots = [path for _, path, _, flags, *_ in mounts if "perf_event" in flags.split(",")]
     roots += [path for _, path, kind, *_ in mounts if kind == "cgroup2"]
     try:
         folder = Path(roots[0]) / root.dir.name

@@ -39,7 +39,7 @@ def verdict(document):
 @pytest.mark.parametrize(
     "condition, status",
     [
-        *((text, FAIL) for text in ("faults > 99", "faults>=100", "faults <= 1e2", "faults == 100")),
+        *((text, FAIL) for text in ("faults > 99", "faults>=100", "faults <= 1e2", "faults==100")),
         *((text, PASS) for text in ("faults > 100", "faults < 100", "faults != 100")),
         (" \tPage-Faults  <  100.5\r\n", FAIL),
         ("cpu/event=0x3c,umask=0/ > 6", FAIL),
@@ -110,7 +110,7 @@ def test_single_counts_are_compared_as_they_are(me, condition, ours, theirs, sta
 
 def test_a_failure_outranks_a_doubt(me):
     name = store(me, "a.json", counted("faults", NOISY))
-    conditions = ["--fail-if", "faults > 100", "--fail-if", "faults > 10", "--fail-if", "faults < 1"]
+    conditions = ["--fail-if", "faults > 100", "--fail-if", "faults > 9", "--fail-if", "faults < 1"]
     gate = stat(me, "-i", name, *conditions, status=FAIL)["gate"]
     assert [each["outcome"] for each in gate["conditions"]] == ["cannot-judge", "fail", "pass"]
 
@@ -118,9 +118,9 @@ def test_a_failure_outranks_a_doubt(me):
 def test_ratios(me):
     counts = {"instructions": 2000, "cycles": 4000, "branches": 400, "branch-misses": 10}
     counts.update({"cache-references": 50, "cache-misses": 5})
-    metrics = judge(me, "ipc < 1", FAIL, [counted(*each) for each in zip(counts, zip(counts.values()))])
+    document = judge(me, "ipc < 1", FAIL, [counted(name, [n]) for name, n in counts.items()])
     expected = {"ipc": 0.5, "branch_miss_rate": 0.025, "cache_miss_rate": 0.1}
-    assert metrics["metrics"].items() >= {**expected, "branch_mpki": 5, "cache_mpki": 2.5}.items()
+    assert document["metrics"].items() >= {**expected, "branch_mpki": 5, "cache_mpki": 2.5}.items()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-#include "model/stat/statistics.h"
+#include "model/stat/report.h"
 #include "tests/unit/unit.h"
 
 static void count_up(struct series *series, size_t count)
@@ -51,23 +51,60 @@ static void intervals_hold_the_true_ratio_as_often_as_they_claim(UNUSED void **s
     };
     uint64_t seed = 1;
     for (size_t runs = 6; runs <= 24; runs *= 2) {
-        int misses[2] = {0};
+        int misses[3] = {0};
         for (int trial = 0; trial < TRIALS; trial++) {
             AUTO_VEC struct series subject = {0}, reference = {0};
             for (size_t i = 0; i < runs; i++) {
                 OK(vec_push(&subject, 1.15 * noisy_time(&seed)));
                 OK(vec_push(&reference, noisy_time(&seed)));
             }
-            struct estimate ratios[2];
+            struct estimate ratios[3];
             OK(series_ratio_paired(&subject, &reference, CONFIDENCE_95, &ratios[0]));
             OK(series_ratio_unpaired(&subject, &reference, CONFIDENCE_95, &ratios[1]));
-            for (int i = 0; i < 2; i++)
+            OK(series_ratio_lowest(&subject, &reference, CONFIDENCE_95, &ratios[2]));
+            for (int i = 0; i < 3; i++)
                 misses[i] += ratios[i].low > 1.15 || ratios[i].high < 1.15;
         }
         /* Too few misses would mean intervals that are needlessly wide. */
         assert_in_range(misses[0], TRIALS / 100, TRIALS * 6 / 100);
         assert_in_range(misses[1], TRIALS / 100, TRIALS * 6 / 100);
+        assert_in_range(misses[2], 1, TRIALS * 6 / 100);
     }
+}
+
+/* The outcome of 40 rounds in which more than half of the runs had to wait for a CPU. */
+static enum stat_outcome gate_under_load(double slowdown, uint64_t *seed)
+{
+    CLEANUP(stat_result_deinit) struct stat_result ours, theirs;
+    stat_result_init(&ours);
+    stat_result_init(&theirs);
+    for (int run = 0; run < 80; run++) {
+        double time = (run % 2 ? slowdown : 1) * (1 + (double)random_below(seed, 50) / 1000);
+        if (random_below(seed, 100) < 55)
+            time += (double)random_below(seed, 3000) / 1000;
+        OK(measure_add_run(&(run % 2 ? &ours : &theirs)->whole.metrics[METRIC_ELAPSED], time,
+                           MEASURE_COUNTED, NAN));
+    }
+    struct stat_condition condition;
+    OK(stat_condition_parse("elapsed_s > +5%", &ours.arena, &condition));
+    CLEANUP(stat_report_deinit) struct stat_report report;
+    OK(stat_report_init(
+        &report, &(struct stat_question){&ours, &theirs, true, CONFIDENCE_99, &condition, 1}));
+    return report.outcome;
+}
+
+static void the_gate_is_right_under_load(UNUSED void **state)
+{
+    uint64_t seed = 2;
+    int unchanged[OUTCOME_FAIL + 1] = {0}, slower[OUTCOME_FAIL + 1] = {0};
+    for (int trial = 0; trial < 200; trial++) {
+        unchanged[gate_under_load(1, &seed)]++;
+        slower[gate_under_load(1.15, &seed)]++;
+    }
+    assert_int_equal(unchanged[OUTCOME_FAIL], 0);
+    assert_int_equal(slower[OUTCOME_PASS], 0);
+    assert_in_range(unchanged[OUTCOME_PASS], 150, 200);
+    assert_in_range(slower[OUTCOME_FAIL], 150, 200);
 }
 
 static void pairs_cancel_a_drift(UNUSED void **state)
@@ -95,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_of_the_median_has_the_known_ranks),
         cmocka_unit_test(intervals_hold_the_true_ratio_as_often_as_they_claim),
+        cmocka_unit_test(the_gate_is_right_under_load),
         cmocka_unit_test(pairs_cancel_a_drift),
         cmocka_unit_test(long_series_are_compared_too),
     };

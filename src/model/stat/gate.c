@@ -90,6 +90,23 @@ static void judge_absolute(struct stat_report *report, const struct stat_row *ro
             format_amount(median->value, unit).text, exactness(row->measure), interval);
 }
 
+/* On a busy machine the median is slow to settle. Its doubt is lifted if the fastest runs are sure,
+ * and on the same side of the limit as it is. */
+static void judge_fastest(struct stat_report *report, const struct stat_row *row,
+                          struct stat_verdict *verdict)
+{
+    const struct estimate *fastest = &row->fastest_ratio;
+    enum stat_outcome outcome =
+        stat_condition_test(verdict->condition, fastest->low, fastest->high);
+    if (outcome != stat_condition_test(verdict->condition, row->ratio.value, row->ratio.value))
+        return;
+    *verdict = (struct stat_verdict){.condition = verdict->condition, .outcome = outcome};
+    verdict->explanation =
+        arena_printf(&report->arena, ", and %s in the fastest runs (%s to %s)",
+                     format_change(fastest->value).text, format_change(fastest->low).text,
+                     format_change(fastest->high).text);
+}
+
 static void judge_relative(struct stat_report *report, const struct stat_row *row,
                            struct stat_verdict *verdict)
 {
@@ -102,15 +119,19 @@ static void judge_relative(struct stat_report *report, const struct stat_row *ro
     } else {
         judge_estimate(ratio, verdict);
     }
+    verdict->explanation = "";
+    if (verdict->needs_runs && row->fastest_ratio.confidence > 0)
+        judge_fastest(report, row, verdict);
+    const char *addition = TAKE(verdict->explanation);
     const char *interval = describe_interval(&report->arena, ratio, format_change(ratio->low),
                                              format_change(ratio->high));
-    if (interval)
-        verdict->explanation =
-            arena_printf(&report->arena, "%s%s is %s%s against %s for %s: %s%s",
-                         verdict->needs_runs ? doubt : "", row->label,
-                         format_amount(row->spread.median.value, unit).text,
-                         exactness(row->measure), format_amount(row->other_median, unit).text,
-                         stat_reference_name(report), format_change(ratio->value).text, interval);
+    if (interval && addition)
+        verdict->explanation = arena_printf(
+            &report->arena, "%s%s is %s%s against %s for %s: %s%s%s",
+            verdict->needs_runs ? doubt : "", row->label,
+            format_amount(row->spread.median.value, unit).text, exactness(row->measure),
+            format_amount(row->other_median, unit).text, stat_reference_name(report),
+            format_change(ratio->value).text, interval, addition);
 }
 
 /* Leaves the explanation NULL when memory runs out. */

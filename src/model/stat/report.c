@@ -75,6 +75,8 @@ static int compare(const struct stat_question *question, struct stat_row *row)
     struct spread spread;
     TRY(series_spread(theirs, question->confidence, &spread));
     row->other_median = spread.median.value;
+    if (question->is_paired && measure_is_time(row->measure))
+        TRY(series_ratio_lowest(ours, theirs, question->confidence, &row->fastest_ratio));
     if (question->is_paired && ours->count == theirs->count && ours->count >= MIN_PAIRS &&
         row->spread.count == ours->count && spread.count == theirs->count)
         return series_ratio_paired(ours, theirs, question->confidence, &row->ratio);

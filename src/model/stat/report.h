@@ -22,8 +22,9 @@ struct stat_row {
     /* Either the same measure in the reference, or why there is none to compare with. */
     const struct measure *other;
     const char *obstacle;
-    double other_median;   /* NAN without `other` */
-    struct estimate ratio; /* to the reference; likewise */
+    double other_median;           /* NAN without `other` */
+    struct estimate ratio;         /* to the reference; likewise */
+    struct estimate fastest_ratio; /* of times that were taken in turn; else its confidence is 0 */
 };
 
 struct stat_verdict {

@@ -9,7 +9,8 @@ static const struct estimate no_estimate = {NAN, NAN, NAN, 0};
 
 static const struct {
     double level, normal_quantile;
-} confidences[] = {[CONFIDENCE_95] = {0.95, 1.959964}, [CONFIDENCE_99] = {0.99, 2.575829}};
+    size_t fewest_tosses; /* of a coin, for all heads or all tails to be that unlikely */
+} confidences[] = {[CONFIDENCE_95] = {0.95, 1.959964, 6}, [CONFIDENCE_99] = {0.99, 2.575829, 8}};
 
 double confidence_level(enum confidence confidence)
 {
@@ -47,20 +48,27 @@ static struct estimate estimate_trimmed(const struct series *sorted, size_t drop
                              values[last - dropped], confidence};
 }
 
-/* Each value falls below the true median like a tossed coin, which tells how many may be dropped
- * from each end before the rest is too likely to miss it. */
-static struct estimate estimate_median(const struct series *sorted, enum confidence confidence)
+/* Each of `count` values falls below a true median like a tossed coin, which tells how many may be
+ * dropped from each end before the rest is too likely to miss it. */
+static size_t ranks_to_drop(size_t count, enum confidence confidence, double *reached)
 {
-    size_t count = sorted->count, dropped = 0;
-    if (count == 0)
-        return no_estimate;
     double level = confidence_level(confidence), miss = 2 * exp2(-(double)count);
-    double reached = MIN(1 - miss, level);
+    *reached = MIN(1 - miss, level);
+    size_t dropped = 0;
     for (; dropped < (count - 1) / 2; dropped++) {
         miss += 2 * exp(log_choose(count, dropped + 1) - (double)count * M_LN2);
         if (1 - miss < level)
             break;
     }
+    return dropped;
+}
+
+static struct estimate estimate_median(const struct series *sorted, enum confidence confidence)
+{
+    if (sorted->count == 0)
+        return no_estimate;
+    double reached;
+    size_t dropped = ranks_to_drop(sorted->count, confidence, &reached);
     return estimate_trimmed(sorted, dropped, reached);
 }
 
@@ -91,6 +99,25 @@ int series_ratio_paired(const struct series *subject, const struct series *refer
     struct spread spread;
     TRY(series_spread(&ratios, confidence, &spread));
     *ratio = spread.median;
+    return 0;
+}
+
+/* If the subject is divided by the true ratio, each of the lowest runs of both together is as
+ * likely to be one's as the other's: the same tossed coin. */
+int series_ratio_lowest(const struct series *subject, const struct series *reference,
+                        enum confidence confidence, struct estimate *ratio)
+{
+    AUTO_VEC struct series ours = {0}, theirs = {0};
+    TRY(sort_measured(subject, &ours));
+    TRY(sort_measured(reference, &theirs));
+    size_t count = MAX(ours.count / 4, confidences[confidence].fewest_tosses);
+    *ratio = no_estimate;
+    if (ours.count != theirs.count || count > ours.count)
+        return 0;
+    size_t first = ranks_to_drop(count, confidence, &ratio->confidence), last = count - 1 - first;
+    ratio->value = ratio_of(ours.items[count / 2], theirs.items[count / 2]);
+    ratio->low = ratio_of(ours.items[first], theirs.items[last]);
+    ratio->high = ratio_of(ours.items[last], theirs.items[first]);
     return 0;
 }
 

@@ -40,6 +40,10 @@ int series_spread(const struct series *series, enum confidence confidence, struc
 /* For runs that were made in pairs, so that a slow minute of the machine cancels out. */
 int series_ratio_paired(const struct series *subject, const struct series *reference,
                         enum confidence confidence, struct estimate *ratio);
+/* Of the lowest values alone, about an eighth, for equally many runs; otherwise NAN. Other work on
+ * the machine only ever adds time, so the fastest runs are those that it disturbed least. */
+int series_ratio_lowest(const struct series *subject, const struct series *reference,
+                        enum confidence confidence, struct estimate *ratio);
 /* For runs that were made apart. */
 int series_ratio_unpaired(const struct series *subject, const struct series *reference,
                           enum confidence confidence, struct estimate *ratio);
