@@ -14,7 +14,8 @@ static inline int bytes_add(struct bytes *bytes, const void *more, size_t size)
 {
     if (!size)
         return 0;
-    TRY(vec_reserve(bytes, bytes->count + size));
+    if (!bytes->items || size > bytes->capacity - bytes->count)
+        TRY(vec_grow(&bytes->items, &bytes->capacity, bytes->count + size, 1));
     memcpy(bytes->items + bytes->count, more, size);
     bytes->count += size;
     return 0;

@@ -195,7 +195,7 @@ static char *spell_stack(const struct interned *stack, const struct interned *pi
 
 int collapser_write(struct collapser *collapser, FILE *out)
 {
-    if (!collapser->weights.count)
+    if (!collapser->pieces.strings.count)
         return error_remedy(error_set(ENOENT, "no sample is of the event '%s'", collapser->event),
                             "the input has '%s'", collapser->other_event);
     CLEANUP(arena_deinit) struct arena arena = {0};
