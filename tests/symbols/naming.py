@@ -60,9 +60,9 @@ def symbols(path):
     """{name: range of addresses} of the code in the symbol table."""
     found = {}
     for line in tool("nm", "-S", "--defined-only", path).splitlines():
-        start, *size, kind, name = line.split()
+        start, size, kind, name = re.match(r"(\w+) (?:(\w\w+) )?(.) (.*)", line).groups("0")
         if kind in "TtWw":
-            found[name] = range(int(start, 16), int(start, 16) + int(size[0] if size else "0", 16))
+            found[name] = range(int(start, 16), int(start, 16) + int(size, 16))
     return found
 
 

@@ -1,5 +1,5 @@
 SETUP_PACKAGES += elfutils
-CI_PACKAGES += clang llvm lld mold rustc dwz libdebuginfod1 gcc-aarch64-linux-gnu \
+CI_PACKAGES += clang llvm lld mold rustc golang-go dwz libdebuginfod1 gcc-aarch64-linux-gnu \
 	libc6-dev-arm64-cross
 
 NAME_ADDRESSES := $(BUILD)/tests/symbols/name_addresses

@@ -245,3 +245,16 @@ def test_large_compressed_dwarf_is_not_held_in_memory(me):
         assert ["outer", "middle", "inner"] in [namer.functions(address) for address in outer]
         status = Path(f"/proc/{namer.process.pid}/status").read_text()
         assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 40 << 10
+
+
+def test_stripped_go_keeps_its_names(me):
+    need("go")
+    source = FIXTURES / "symbols/cold.go"
+    me.run("go", "build", "-o", "cold", source, env={"CGO_ENABLED": "0"})
+    tool("strip", "cold", "-o", "stripped", cwd=me.dir)
+    table = symbols(me.dir / "cold")
+    wanted = ["main.main", "main.cold", "runtime.main", "runtime.mallocgc"]
+    for edge in 0, -1:
+        addresses = [table[name][edge] for name in wanted]
+        assert names(me, "cold", addresses, kind="elf") == wanted
+        assert names(me, "stripped", addresses) == wanted

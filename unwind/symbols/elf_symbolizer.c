@@ -5,6 +5,7 @@
 #include "unwind/symbols/backend.h"
 #include "unwind/symbols/dwarf_index.h"
 #include "unwind/symbols/elf_file.h"
+#include "unwind/symbols/go_names.h"
 #include "unwind/symbols/mini_debug.h"
 #include "unwind/symbols/names.h"
 #include "unwind/symbols/plt.h"
@@ -20,6 +21,7 @@ struct elf_symbolizer {
     int debug_fd;
     struct mini_debug mini;
     struct symbol_table table;
+    struct go_names go;
     struct plt plt;
     struct map readable; /* from the address of a symbol's name to a string */
     struct dwarf_index *dwarf;
@@ -59,8 +61,9 @@ static int elf_lookup(struct symbolizer *base, uint64_t address, UNUSED uint64_t
         int name = TRY(stub_name(self, target));
         return symbolizer_push(base, name, chain);
     }
-    const char *symbol;
-    TRY(symbol_table_find(&self->table, address, &symbol));
+    const char *symbol = go_names_find(&self->go, address);
+    if (!symbol)
+        TRY(symbol_table_find(&self->table, address, &symbol));
     if (symbol) {
         int name = TRY(readable_name(self, symbol));
         TRY(symbolizer_push(base, name, chain));
@@ -74,6 +77,7 @@ static void elf_deinit(struct symbolizer *base)
     dwarf_index_destroy(self->dwarf);
     map_deinit(&self->readable);
     symbol_table_deinit(&self->table);
+    go_names_deinit(&self->go);
     mini_debug_deinit(&self->mini);
     elf_end(self->debug);
     cleanup_close(&self->debug_fd);
@@ -113,6 +117,7 @@ static int read_symbols(struct elf_symbolizer *self)
         return symbol_table_init(&self->table, self->binary, self->debug, false);
     if (elf_file_has_symtab(self->binary))
         return symbol_table_init(&self->table, self->binary, self->binary, false);
+    TRY(go_names_init(&self->go, self->binary));
     TRY(mini_debug_init(&self->mini, self->binary));
     return symbol_table_init(&self->table, self->binary, self->mini.elf, true);
 }
@@ -129,7 +134,7 @@ static int elf_load(struct elf_symbolizer *self, int fd, const char *path, int r
     if (strcmp(path, VDSO_PATH) == 0)
         TRY(symbol_table_adapt_to_vdso(&self->table));
     plt_init(&self->plt, self->binary);
-    self->is_go = elf_file_section(self->binary, ".note.go.buildid", NULL);
+    self->is_go = elf_file_section(self->binary, ".go.buildinfo", NULL);
     int dwarf_fd = has_dwarf ? fd : elf_file_has_dwarf(self->debug) ? self->debug_fd : -1;
     if (!options->inlines || dwarf_fd < 0)
         return 0;
