@@ -157,6 +157,7 @@ static int print_threads(const struct screen *screen, const struct profile *prof
         add_life_cells(&table, &others);
         table_add_cell(&table, STYLE_DIM, "%s others", format_count(lives.count - shown).text);
     }
+    fputc('\n', screen->out);
     return table_print(&table, screen);
 }
 

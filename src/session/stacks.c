@@ -95,9 +95,10 @@ int stacks_add_user(struct stacks *stacks, struct process *process,
     }
     struct registers registers;
     arch_registers_from_sample(sample->registers, &registers);
-    /* Until the exec is through, the registers are those of the program that is gone. */
-    if (process->in_exec && sample->in_kernel &&
-        (!sample->stack_size || !space_find(&process->space, registers_pc(&registers))))
+    /* Until the exec is through, the registers are those of the program that is gone. Its
+     * record comes a little after that, so any two signs of it are enough. */
+    int signs = !sample->stack_size + !space_find(&process->space, registers_pc(&registers));
+    if (sample->in_kernel && signs + process->in_exec >= 2)
         return 0;
     process->in_exec = false;
     TRY(walk_sample(stacks, process, sample, &registers));
