@@ -5,6 +5,8 @@
 
 /* A path is followed into a callee that keeps this much of the change. */
 #define MOST_OF_THE_CHANGE 0.75
+/* The kernel's housekeeping may move by this part of the allowance, as a share of the total. */
+#define HOUSEKEEPING_PART 0.25
 
 /* A node of both views' call trees, laid over each other. */
 struct joint_node {
@@ -36,6 +38,7 @@ static int join_row(struct joiner *joiner, const struct view *view, const struct
         TRY(vec_push(&joiner->diff->rows, (struct diff_row){.name = name}));
     struct diff_row *row = &joiner->diff->rows.items[id];
     row->module = profile_module_name(view->profile, own->place.module);
+    row->is_kernel = view->profile->modules.items[own->place.module].kind == MODULE_KERNEL;
     *(is_after ? &row->self.after : &row->self.before) += own->self.weight;
     *(is_after ? &row->total.after : &row->total.before) += own->total.weight;
     return (int)id;
@@ -77,14 +80,39 @@ static void judge(const struct diff *diff, struct change *change)
 
 static void judge_rows(struct diff *diff)
 {
+    vec_each(row, &diff->rows) {
+        judge(diff, &row->self);
+        judge(diff, &row->total);
+    }
+}
+
+/* Interrupts and the page cache's bookkeeping come and go with the state of the machine. Small
+ * changes in the kernel count only beside some other change. */
+static bool only_housekeeping_changed(const struct diff *diff, double limit)
+{
+    bool changed = false;
+    vec_each(row, &diff->rows) {
+        if (!diff_row_is_significant(row))
+            continue;
+        if (!row->is_kernel || MAX(fabs(row->self.delta), fabs(row->total.delta)) >= limit)
+            return false;
+        changed = true;
+    }
+    return changed;
+}
+
+static void judge_all(struct diff *diff)
+{
     struct noise_test *noise = &diff->noise;
     noise->comparisons = 1;
     vec_each(row, &diff->rows)
         noise->comparisons += noise_can_judge(noise, row->self.before, row->self.after) +
                               noise_can_judge(noise, row->total.before, row->total.after);
-    vec_each(row, &diff->rows) {
-        judge(diff, &row->self);
-        judge(diff, &row->total);
+    judge_rows(diff);
+    double housekeeping = noise->after.total * noise->allowance.function * HOUSEKEEPING_PART;
+    if (only_housekeeping_changed(diff, housekeeping)) {
+        noise->least_change = housekeeping;
+        judge_rows(diff);
     }
     struct noise_test absolute = *noise;
     absolute.shares_only = false;
@@ -146,7 +174,7 @@ int diff_init(struct diff *diff, const struct view *before, const struct view *a
     TRY(vec_push(&joiner.nodes, (struct joint_node){0}));
     TRY(join_view(&joiner, before, false));
     TRY(join_view(&joiner, after, true));
-    judge_rows(diff);
+    judge_all(diff);
     if (!options->normalise)
         TRY(find_path(&joiner));
     drop_empty_rows(diff);

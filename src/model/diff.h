@@ -18,6 +18,7 @@ struct change {
 struct diff_row {
     const char *name;   /* raw bytes */
     const char *module; /* as in AFTER, if it is there; "" for none */
+    bool is_kernel;
     struct change self, total;
 };
 

@@ -112,7 +112,9 @@ bool noise_can_judge(const struct noise_test *test, uint64_t before, uint64_t af
 
 bool noise_is_exceeded(const struct noise_test *test, uint64_t before, uint64_t after)
 {
-    return noise_can_judge(test, before, after) &&
+    double scale = test->shares_only ? test->after.total / test->before.total : 1;
+    return fabs((double)after - (double)before * scale) >= test->least_change &&
+           noise_can_judge(test, before, after) &&
            (has_grown(test, test->before, test->after, (double)before, (double)after) ||
             has_grown(test, test->after, test->before, (double)after, (double)before));
 }

@@ -21,8 +21,9 @@ struct noise_side {
 struct noise_test {
     struct noise_side before, after;
     struct noise_allowance allowance;
-    bool shares_only;   /* the totals are not to be compared */
-    size_t comparisons; /* how many will be made: the chance of a false alarm is for them all */
+    double least_change; /* in AFTER's weight: anything smaller is noise */
+    bool shares_only;    /* the totals are not to be compared */
+    size_t comparisons;  /* how many will be made: the chance of a false alarm is for them all */
 };
 
 /* The view must have its entries. */

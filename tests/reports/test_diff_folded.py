@@ -78,6 +78,18 @@ def test_a_few_samples_prove_nothing(me):
     assert significant(me, {"m;a": 501, "m;b": 2}, {"m;a": 499, "m;b": 7, "m;c": 3}) == set()
 
 
+@pytest.mark.parametrize(
+    "module, count, found",
+    [("[kernel.kallsyms]", 40, False), ("[kernel.kallsyms]", 90, True), ("/lib/a.so", 40, True)],
+)
+def test_a_little_kernel_housekeeping_is_noise(me, module, count, found):
+    head, main = "app 1 1.0: 1000 cpu-clock:\n", "\t10 main (/app)\n\n"
+    (me.dir / "before").write_text(1000 * (head + main))
+    extra = f"{head}\t20 tidy ({module})\n{main}"
+    (me.dir / "after").write_text(1000 * (head + main) + count * extra)
+    assert ("1 function changed" in me.ptk("diff", "before", "after").stdout) == found
+
+
 def test_the_allowances_can_be_narrowed(me):
     before, after = {"m;a": 50001, "m;b": 50000}, {"m;a": 55001, "m;b": 50000}
     assert significant(me, before, after) == set()

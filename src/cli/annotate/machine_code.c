@@ -18,23 +18,24 @@ int machine_code_init(struct machine_code *code, int fd, bool intel_syntax)
     if (!is_x86 && header.e_machine != EM_AARCH64)
         return error_set(ENOEXEC, "it is built for neither x86-64 nor aarch64");
     code->alignment = is_x86 ? 1 : 4;
-    cs_err status = is_x86 ? cs_open(CS_ARCH_X86, CS_MODE_64, &code->capstone)
-                           : cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &code->capstone);
+    TRY(capstone_library_load(&code->api));
+    cs_err status = is_x86 ? code->api.cs_open(CS_ARCH_X86, CS_MODE_64, &code->capstone)
+                           : code->api.cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &code->capstone);
     if (status != CS_ERR_OK)
-        return error_set(ENOTSUP, "capstone: %s", cs_strerror(status));
-    cs_option(code->capstone, CS_OPT_DETAIL, CS_OPT_ON);
+        return error_set(ENOTSUP, "capstone: %s", code->api.cs_strerror(status));
+    code->api.cs_option(code->capstone, CS_OPT_DETAIL, CS_OPT_ON);
     if (is_x86 && !intel_syntax)
-        cs_option(code->capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    code->decoded = cs_malloc(code->capstone);
+        code->api.cs_option(code->capstone, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    code->decoded = code->api.cs_malloc(code->capstone);
     return code->decoded ? 0 : error_no_memory();
 }
 
 void machine_code_deinit(struct machine_code *code)
 {
     if (code->decoded)
-        cs_free(code->decoded, 1);
+        code->api.cs_free(code->decoded, 1);
     if (code->capstone)
-        cs_close(&code->capstone);
+        code->api.cs_close(&code->capstone);
     elf_end(code->elf);
 }
 
@@ -58,7 +59,7 @@ static const uint8_t *find_bytes(Elf *elf, uint64_t address, size_t *size)
 static uint64_t direct_target(const struct machine_code *code)
 {
     const cs_insn *decoded = code->decoded;
-    if (!cs_insn_group(code->capstone, decoded, CS_GRP_BRANCH_RELATIVE))
+    if (!code->api.cs_insn_group(code->capstone, decoded, CS_GRP_BRANCH_RELATIVE))
         return 0;
     const char *last_operand = strrchr(decoded->op_str, ' ');
     last_operand = last_operand ? last_operand + 1 : decoded->op_str;
@@ -80,7 +81,7 @@ int machine_code_decode(struct machine_code *code, uint64_t address,
     const uint8_t *bytes = find_bytes(code->elf, address, &size);
     if (!bytes)
         return error_set(EINVAL, "it has no code at address %" PRIx64, address);
-    if (!cs_disasm_iter(code->capstone, &bytes, &size, &address, code->decoded)) {
+    if (!code->api.cs_disasm_iter(code->capstone, &bytes, &size, &address, code->decoded)) {
         size_t length =
             code->alignment == 1 ? x86_instruction_length(bytes, size) : code->alignment;
         spell_unknown(bytes, MIN(length, size), instruction);

@@ -1,13 +1,13 @@
 /* Decodes the instructions of an x86-64 or aarch64 ELF file, whatever machine this is. */
 #pragma once
 
-#include <capstone/capstone.h>
 #include <libelf.h>
 
-#include "base/error.h"
+#include "cli/annotate/capstone_library.h"
 
 struct machine_code {
     Elf *elf;
+    struct capstone_library api;
     csh capstone;
     cs_insn *decoded;
     size_t alignment; /* of instructions */
