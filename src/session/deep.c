@@ -89,14 +89,14 @@ static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct 
     deep->stopping.items[deep->stopping.count++] = task->tid;
     ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
     struct registers registers;
-    size_t depth = 0;
+    struct live_reading reading = {0};
     int code = 0;
     if (await_stop(task->tid) && arch_registers_from_ptrace(task->tid, &registers) == 0) {
         deep->time = clock_now_ns();
-        code = live_stack_walk(stacks, task, &registers, &depth);
+        code = live_stack_walk(stacks, task, &registers, &reading);
     }
     deep_release(deep);
-    return code < 0 ? code : (int)MIN(depth, INT32_MAX);
+    return code < 0 ? code : (int)MIN(reading.depth, INT32_MAX);
 }
 
 int deep_replace(struct deep *deep, struct stacks *stacks, const struct task *task,

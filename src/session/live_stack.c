@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
+
 /* Most stacks fit in one window, and a short read keeps a blocked thread's chance to wake small. */
 enum {
     WINDOW_SIZE = 16 * 1024
@@ -10,7 +12,7 @@ enum {
 
 struct window {
     pid_t tid;
-    uint64_t start, highest;
+    uint64_t start, highest, last_read;
     size_t size;
     uint8_t bytes[WINDOW_SIZE];
 };
@@ -33,21 +35,23 @@ static bool read_word(void *context, uint64_t address, uint64_t *value)
         struct iovec from = {(void *)window->start, WINDOW_SIZE}, to = {window->bytes, WINDOW_SIZE};
         ssize_t got = process_vm_readv(window->tid, &to, 1, &from, 1, 0);
         window->size = MAX(got, 0);
+        window->last_read = clock_now_ns();
     }
     return false;
 }
 
 int live_stack_walk(struct stacks *stacks, const struct task *task,
-                    const struct registers *registers, size_t *depth)
+                    const struct registers *registers, struct live_reading *reading)
 {
     struct window window;
     window.tid = task->tid;
     window.start = window.highest = registers_sp(registers);
     window.size = 0;
+    window.last_read = clock_now_ns();
     struct stack_memory memory = {.base = window.start, .read = read_word, .context = &window};
     struct walk_input input = {
         .space = &task->process->space, .registers = registers, .memory = &memory};
     TRY(walk_dwarf(&input, &stacks->walk));
-    *depth = window.highest - registers_sp(registers);
+    *reading = (struct live_reading){window.highest - registers_sp(registers), window.last_read};
     return 0;
 }

@@ -4,6 +4,11 @@
 
 #include "session/stacks.h"
 
-/* Leaves the result in stacks->walk, and in `depth` how many bytes of stack it went through. */
+struct live_reading {
+    size_t depth;   /* bytes of stack that the walk went through */
+    uint64_t ended; /* when the thread's memory was last read */
+};
+
+/* Leaves the frames in stacks->walk. */
 int live_stack_walk(struct stacks *stacks, const struct task *task,
-                    const struct registers *registers, size_t *depth);
+                    const struct registers *registers, struct live_reading *reading);

@@ -47,7 +47,8 @@ static int extend_life(struct wait_ledger *ledger, uint32_t thread, uint64_t sta
 /* Books time on the CPU that no sample stands for, so that the wall view adds up. */
 static int set_aside(struct wait_ledger *ledger, struct thread_account *account, uint64_t ns)
 {
-    const char *name = ledger->sampling.sees_kernel ? "[not sampled]" : "[kernel, not sampled]";
+    const char *name =
+        ledger->sampling.sees_kernel ? "[not sampled]" : "[not sampled, mostly kernel]";
     struct profile_sample sample = {.time = account->life.end - MIN(ns, account->life.end),
                                     .weight = ns / NS_PER_US,
                                     .thread = account->life.thread,
@@ -113,6 +114,10 @@ static int flush_pool(struct wait_ledger *ledger, uint32_t thread, struct wait_p
     uint64_t weight = 0;
     vec_each(witness, &pool->witnesses)
         weight += witness->weight;
+    if (!weight && pool->stand_in.weight) {
+        TRY(vec_push(&pool->witnesses, pool->stand_in));
+        weight = pool->length;
+    }
     struct wait part = {.start = pool->start, .preempted = preempted};
     vec_each(witness, &pool->witnesses) {
         part.length = share_of(pool->length, witness->weight, weight);
@@ -125,7 +130,7 @@ static int flush_pool(struct wait_ledger *ledger, uint32_t thread, struct wait_p
         weight -= witness->weight;
     }
     struct wait rest = {part.start, pool->length, pool->stalled, .preempted = preempted};
-    pool->length = pool->stalled = pool->witnesses.count = 0;
+    pool->length = pool->stalled = pool->stand_in.weight = pool->witnesses.count = 0;
     return rest.length ? book(ledger, thread, &rest) : 0;
 }
 
@@ -170,6 +175,11 @@ int wait_ledger_add_wait(struct wait_ledger *ledger, uint32_t thread, struct wai
         pool->start = wait->start;
     pool->length += wait->length;
     pool->stalled += wait->stalled;
+    if (wait->stand_in) {
+        uint64_t covered = pool->stand_in.weight + wait->length;
+        pool->stand_in = *wait->stand_in;
+        pool->stand_in.weight = covered;
+    }
     return wait->witness ? add_witness(pool, wait->witness) : 0;
 }
 

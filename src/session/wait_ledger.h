@@ -20,13 +20,15 @@ struct wait {
     uint64_t start, length; /* ns on the kernel's clock */
     uint64_t stalled;       /* ns for which it held up every thread */
     bool preempted;
-    bool is_long;                  /* part of a wait that is booked in pieces */
-    const struct witness *witness; /* or NULL */
+    bool is_long;                   /* part of a wait that is booked in pieces */
+    const struct witness *witness;  /* or NULL */
+    const struct witness *stand_in; /* for a pool that finds no witness, or NULL */
 };
 
 struct wait_pool {
     uint64_t start, length, stalled;
     VEC(struct witness) witnesses;
+    struct witness stand_in; /* its weight is the time that it may speak for */
 };
 
 /* Blocked below 32 us, 128 us, 512 us, 2 ms and 8 ms, and preempted. Longer waits stand alone. */

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "model/facts.h"
-#include "session/blocked.h"
 #include "session/procfs.h"
 
 /* Looks are eager while waits slip by unseen, and else just catch the long ones. Each round has a
@@ -11,16 +10,18 @@
 #define CALM_INTERVAL (8 * NS_PER_MS)
 #define TRACED_INTERVAL (20 * NS_PER_MS)
 #define EAGER_SPELL (50 * NS_PER_MS)
+#define DISK_CHECK_INTERVAL (10 * NS_PER_MS)
 #define ROUND_BUDGET (250 * NS_PER_US)
-/* A look takes about this long, so a shorter wait cannot be seen. */
-#define SHORTEST_VISIBLE (20 * NS_PER_US)
+/* Neither a look nor a disk is faster than this. */
+#define SHORTEST_VISIBLE (15 * NS_PER_US)
 /* Where switches are sampled, shorter waits are left to the samples. */
 #define SHORTEST_WORTH_A_LOOK (500 * NS_PER_US)
 
 int waits_init(struct waits *waits, const struct tasks *tasks, struct stacks *stacks, bool traced,
                uint64_t origin, struct cpu_sampling sampling)
 {
-    *waits = (struct waits){.tasks = tasks, .traced = traced, .last_round = origin};
+    *waits = (struct waits){
+        .tasks = tasks, .traced = traced, .last_round = origin, .inspector = {stacks, traced}};
     TRY(fact_set_text(stacks->profile, FACT_WAIT_METHOD, NULL, "sampled"));
     return wait_ledger_init(&waits->ledger, stacks, origin, sampling);
 }
@@ -30,6 +31,7 @@ void waits_deinit(struct waits *waits)
     vec_each(timeline, &waits->timelines)
         wait_pools_deinit(&timeline->pools);
     vec_deinit(&waits->timelines);
+    inspector_deinit(&waits->inspector);
     wait_ledger_deinit(&waits->ledger);
 }
 
@@ -55,6 +57,13 @@ static uint64_t take_stall(struct waits *waits, uint64_t time)
     return stall;
 }
 
+static int renew_stand_in(struct waits *waits, struct disk_hint *hint, struct call_path path)
+{
+    path.stack = TRY(stacks_add_marker(waits->ledger.stacks, path.stack, "[inferred]"));
+    hint->stand_in = (struct witness){path, STATE_WAIT_DISK, 1, 0};
+    return 0;
+}
+
 /* Books the present phase up to `time`. */
 static int book_phase(struct waits *waits, const struct task *task, uint64_t time, uint64_t stalled)
 {
@@ -71,7 +80,12 @@ static int book_phase(struct waits *waits, const struct task *task, uint64_t tim
         /* A look finds a short wait with a chance that grows with its length. */
         timeline->witness.weight = MAX(wait.length, timeline->look_ended ? EAGER_INTERVAL : 0);
         wait.witness = &timeline->witness;
+        if (!waits->traced && wait.witness->state == STATE_WAIT_DISK)
+            TRY(renew_stand_in(waits, &timeline->disk, wait.witness->path));
     }
+    timeline->disk.waits += timeline->phase == PHASE_BLOCKED;
+    if (timeline->disk.holds && timeline->phase == PHASE_BLOCKED)
+        wait.stand_in = &timeline->disk.stand_in;
     bool was_sampled = wait.witness && !timeline->look_ended;
     if (!wait.preempted && !was_sampled && wait.length >= shortest_to_look_for(waits) &&
         (wait.length < CALM_INTERVAL || !wait.witness))
@@ -90,7 +104,7 @@ static void enter_phase(struct waits *waits, struct timeline *timeline, enum pha
     timeline->has_witness &= timeline->phase == PHASE_RUNNING && !timeline->uncertain;
     timeline->phase = phase;
     timeline->uncertain = timeline->is_long = false;
-    timeline->next_look = time + shortest_to_look_for(waits);
+    timeline->next_look = time + (waits->traced ? SHORTEST_WORTH_A_LOOK : 0);
 }
 
 int waits_task_began(struct waits *waits, const struct task *task, char state, uint64_t time)
@@ -99,6 +113,7 @@ int waits_task_began(struct waits *waits, const struct task *task, char state, u
     struct timeline *timeline = &waits->timelines.items[task->index];
     timeline->since = MAX(time, waits->ledger.origin);
     timeline->cpu = -1;
+    timeline->disk = (struct disk_hint){0};
     take_stall(waits, time);
     enter_phase(waits, timeline,
                 !state         ? PHASE_RUNNING
@@ -188,16 +203,38 @@ void waits_records_lost(struct waits *waits, int cpu)
             timeline->phase != PHASE_ENDED && timeline->cpu == cpu && !timeline->is_long;
 }
 
+static int check_disk_hint(struct waits *waits, size_t index, uint64_t now)
+{
+    struct disk_hint *hint = &waits->timelines.items[index].disk;
+    uint64_t bytes;
+    if (!hint->waits || now - hint->checked < DISK_CHECK_INTERVAL)
+        return 0;
+    hint->checked = now;
+    if (!inspector_bytes_fetched(&waits->inspector, waits->tasks->all.items[index], &bytes))
+        return 0;
+    hint->holds = (bytes - hint->bytes) / (uint64_t)getpagesize() >= hint->waits;
+    hint->bytes = bytes;
+    hint->waits = 0;
+    if (hint->holds && !hint->stand_in.path.stack) {
+        int stack = TRY(stacks_add_marker(waits->ledger.stacks, 0, NO_STACK));
+        hint->stand_in = (struct witness){{stack, END_NOT_WALKED}, STATE_WAIT_DISK, 1, 0};
+    }
+    return 0;
+}
+
 static int look_at(struct waits *waits, size_t index, uint64_t *now)
 {
     struct timeline *timeline = &waits->timelines.items[index];
+    if (!waits->traced && timeline->phase != PHASE_ENDED && *now < waits->eager_until)
+        TRY(check_disk_hint(waits, index, *now));
     if (timeline->phase != PHASE_BLOCKED || timeline->has_witness || *now < timeline->next_look)
         return 0;
-    timeline->witness.count = 1;
+    struct sighting sighting = {0};
     timeline->has_witness =
-        TRY(blocked_inspect(waits->ledger.stacks, waits->tasks->all.items[index], waits->traced,
-                            &timeline->witness.path, &timeline->witness.state));
-    timeline->look_ended = *now = clock_now_ns();
+        TRY(inspector_look(&waits->inspector, waits->tasks->all.items[index], &sighting));
+    timeline->witness = (struct witness){sighting.path, sighting.state, .count = 1};
+    timeline->look_ended = sighting.ended;
+    *now = clock_now_ns();
     timeline->next_look = *now + (*now - MIN(timeline->since, *now)) / 4;
     return 0;
 }

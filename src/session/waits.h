@@ -2,6 +2,7 @@
  * a sample of the switch where the kernel may be sampled, or else a look at the blocked thread. */
 #pragma once
 
+#include "session/blocked.h"
 #include "session/wait_ledger.h"
 
 enum phase {
@@ -9,6 +10,16 @@ enum phase {
     PHASE_RUNNING,
     PHASE_PREEMPTED,
     PHASE_BLOCKED
+};
+
+/* A fast disk answers sooner than a look can be taken. While a thread has a page fetched from
+ * storage for each of its waits, those that go unseen are put down to the disk, under the call path
+ * of the latest such wait that was seen and a frame that says so. */
+struct disk_hint {
+    uint64_t checked, bytes; /* at the last check */
+    uint64_t waits;          /* since then */
+    bool holds;
+    struct witness stand_in;
 };
 
 struct timeline {
@@ -23,6 +34,7 @@ struct timeline {
     struct witness witness;
     uint64_t look_ended; /* 0 for a sample */
     uint64_t next_look;
+    struct disk_hint disk;
     struct wait_pools pools;
 };
 
@@ -36,6 +48,7 @@ struct waits {
     uint64_t stalled_since, all_waiting;
     uint64_t switches; /* away from a thread */
 
+    struct inspector inspector;
     size_t next_to_look_at;
     uint64_t last_round, next_round, missed; /* ns of waits that a look might have caught */
     uint64_t eager_until;

@@ -106,7 +106,7 @@ def test_unseen_kernel_time_is_said(ordinary):
     assert "of kernel time" in result.stderr and "perf_event_paranoid" in result.stderr
     assert not any(name.endswith("_[k]") for stack in ordinary.folded("--tags") for name in stack)
     time = ordinary.report()["time"]
-    unseen = weight_under(ordinary.folded("--view", "wall"), "[kernel, not sampled]")
+    unseen = weight_under(ordinary.folded("--view", "wall"), "[not sampled, mostly kernel]")
     assert unseen / 1e6 == pytest.approx(time["system_s"], rel=0.3)
 
 
