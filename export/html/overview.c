@@ -39,7 +39,7 @@ static int add_health(json_t *about, const struct profile *profile)
                                                format_share(health.whole, health.samples).text,
                                                format_count(health.samples).text)));
     else
-        TRY(about_append(phrases, json_string("whether the stacks are whole is not known")));
+        TRY(about_append(phrases, json_string("Not known whether the stacks are whole")));
     uint64_t lost;
     if (fact_number(profile, FACT_LOST, NULL, &lost))
         TRY(about_append(phrases, json_sprintf("%s lost", format_count(lost).text)));

@@ -229,11 +229,11 @@ static int write_footnotes(struct pen *pen)
     if (picture->options->reverse && layout->rows)
         TRY(write_paragraph(pen, "note", "Reversed: stacks are merged from the leaf."));
     if (layout->thin_branches) {
-        snprintf(line, sizeof(line), "Not drawn: %s %s narrower than %g px (%s of the width).",
-                 format_count(layout->thin_branches).text,
-                 layout->thin_branches == 1 ? "branch" : "branches",
-                 about_min_width(picture->options),
-                 format_share(layout->thin_weight, picture->flame->nodes[0].total).text);
+        snprintf(
+            line, sizeof(line), "Not drawn: %s %s narrower than %g px (together %s of the width).",
+            format_count(layout->thin_branches).text,
+            layout->thin_branches == 1 ? "branch" : "branches", about_min_width(picture->options),
+            format_share(layout->thin_weight, picture->flame->nodes[0].total).text);
         TRY(write_paragraph(pen, "note", line));
     }
     if (layout->too_deep) {

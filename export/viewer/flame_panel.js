@@ -39,7 +39,11 @@ export class FlamePanel {
         this.invertButton = button("Icicle", "Put the root at the top (i)", () =>
             this.toggleInverted(),
         );
-        this.empty = html("p", { class: "nothing" }, "No samples: there is nothing to draw.");
+        this.empty = html(
+            "p",
+            { class: "nothing", hidden: "" },
+            "No samples: there is nothing to draw.",
+        );
         this.legend = html("div", { class: "legend" });
         this.omissions = html("div", { class: "omissions" });
         this.element = html(
@@ -148,7 +152,7 @@ export class FlamePanel {
         if (layout.thinBranches) {
             omitted.push(
                 `${formatAmount(layout.thinBranches, "branch", "branches")} narrower than ` +
-                    `${this.about.minWidth} px (${formatShare(layout.thinWidth, layout.width)} of the width)`,
+                    `${this.about.minWidth} px (together ${formatShare(layout.thinWidth, layout.width)} of the width)`,
             );
         }
         if (layout.tooDeep) omitted.push(`frames past row ${formatCount(MAX_ROWS)}`);

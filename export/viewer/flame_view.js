@@ -58,6 +58,7 @@ export class FlameView {
      */
     setGraph(graph) {
         if (graph.tree !== this.graph.tree || !graph.width[this.zoomed]) this.zoomed = 0;
+        if (graph.tree !== this.graph.tree) this.rows = 0;
         this.cursor = this.zoomed;
         this.graph = graph;
     }
@@ -71,23 +72,23 @@ export class FlameView {
     }
 
     draw() {
-        this.arrange();
-        // The new height may have brought or taken a scroll bar.
-        if (this.width !== this.element.clientWidth) this.arrange();
+        this.paint();
+        // The new height, or that of the notes, may have brought or taken a scroll bar.
+        if (this.width !== this.element.clientWidth) this.paint();
+    }
+
+    paint() {
+        this.width = this.element.clientWidth;
+        this.layout = new Layout(this.graph, this.zoomed, this.about.minWidth / (this.width || 1));
+        // The picture of one tree never shrinks, or its root would jump at each zoom and drag.
+        this.rows = Math.max(this.layout.rows, this.rows);
+        this.canvas.setAttribute("height", String(this.rows * ROW_HEIGHT));
+        this.element.classList.toggle("inverted", this.inverted);
         const painting = paintFrames(this.layout, this.search, (box) => this.placeOf(box));
         this.frames.replaceChildren(...painting.elements);
         this.tones = painting.tones;
         this.point(null);
         this.onDraw();
-    }
-
-    arrange() {
-        this.width = this.element.clientWidth;
-        this.layout = new Layout(this.graph, this.zoomed, this.about.minWidth / (this.width || 1));
-        // A zoom does not shrink the picture, or the root would jump from under the pointer.
-        this.rows = Math.max(this.layout.rows, this.zoomed ? this.rows : 0);
-        this.canvas.setAttribute("height", String(this.rows * ROW_HEIGHT));
-        this.element.classList.toggle("inverted", this.inverted);
     }
 
     /** @param {import("./layout.js").Box} box */

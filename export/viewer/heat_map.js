@@ -1,7 +1,7 @@
 // The sub-second heat map: seconds across, slices of each second up.
 
 import { html, svg } from "./dom.js";
-import { formatDuration, formatMoment, formatWeight, roundStep } from "./numbers.js";
+import { formatMoment, formatWeight, roundStep } from "./numbers.js";
 import { Timeline } from "./timeline.js";
 
 const CELL_HEIGHT = 3;
@@ -55,18 +55,13 @@ export class HeatMap {
         track.style.maxWidth = `${columns * MAX_CELL_WIDTH}px`;
 
         const offsets = [1, 0.5, 0].map((share) =>
-            html("span", {}, share ? `+${formatDuration(share * seconds * 1e9)}` : "0"),
+            html("span", {}, share ? `+${share * seconds} s` : "0"),
         );
         this.scale = html("span", { class: "heat-scale" });
         this.element = html(
             "figure",
             { class: "heat" },
-            html(
-                "figcaption",
-                {},
-                html("b", {}, `${formatDuration(slice * 1000)} slices`),
-                this.scale,
-            ),
+            html("figcaption", {}, html("b", {}, `${slice / 1000} ms slices`), this.scale),
             html(
                 "div",
                 { class: "plot" },

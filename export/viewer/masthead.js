@@ -77,10 +77,19 @@ export function masthead(about, moreKeys = []) {
     );
 }
 
+/**
+ * A line would otherwise break at the hyphens of an option such as --debug-dir.
+ * @param {string} text
+ */
+function keepOptionsWhole(text) {
+    const parts = text.split(/(\B--?\w[\w-]*)/).filter(Boolean);
+    return parts.map((part) => (part[0] === "-" ? html("span", { class: "option" }, part) : part));
+}
+
 /** @param {import("./data.js").About} about */
 export function problemList(about) {
     const items = about.problems.map(({ message, remedy }) =>
-        html("li", {}, message, html("span", { class: "remedy" }, remedy)),
+        html("li", {}, message, html("span", { class: "remedy" }, ...keepOptionsWhole(remedy))),
     );
     return html("ul", { class: "problems" }, ...items);
 }

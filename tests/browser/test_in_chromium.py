@@ -78,7 +78,7 @@ def test_hover_zoom_and_reset(tab, show, output):
 def test_search_counts_hidden_frames_and_nested_ones_once(tab, show, output):
     specks = "".join(f"main;speck{i};Needle 1\n" for i in range(3000))
     show(specks + "main;rec;rec;rec 2000\nmain;operator() 1000\nmain;rest 4000\n", output)
-    assert "3,000 branches narrower than 0.5 px (30.0% of the width)" in tab.text(".omissions")
+    assert "3,000 branches narrower than 0.5 px (together 30.0% of" in tab.text(".omissions")
     assert tab.search("needle") == "30.0% matched (3,000)"
     assert tab.search("NEEDLE") == "No match"
     assert tab.search("rec") == "20.0% matched (2,000)"

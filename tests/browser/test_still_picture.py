@@ -107,7 +107,7 @@ def test_what_min_width_hides_is_said(me):
     folded = "big 9599\nspeck 1\n" + "".join(f"small{i};x 100\n" for i in range(4))
     still = draw(me, folded, "--min-width", "20")
     assert still.rows() == [["big", "frames too narrow to draw"], ["all"]]
-    assert "Not drawn: 5 branches narrower than 20 px (4.0% of the width)." in still.text
+    assert "5 branches narrower than 20 px (together 4.0% of the width)." in still.text
     still = draw(me, folded, "--min-width", "0")
     assert still["speck"].tip == "speck (1, <0.1%)" and "Not drawn" not in still.text
 
