@@ -19,6 +19,7 @@ struct line_spec {
 
 struct chart_spec {
     const char *title, *unit;
+    int first_colour; /* of the series in page.css */
     bool by_disk;
     struct line_spec lines[MAX_LINES];
 };
@@ -26,20 +27,23 @@ struct chart_spec {
 #define RATE(name) offsetof(struct context_rates, name)
 #define DISK_RATE(name) offsetof(struct disk_rates, name)
 
+enum {
+    CPU_COLOURS = 0,
+    DISK_COLOURS = 2
+};
+
 static const struct chart_spec chart_specs[] = {
-    {"Target's CPUs", "cpus", false, {{"user", RATE(user)}, {"system", RATE(system)}}},
-    {"Target's storage",
-     "bytes",
-     false,
-     {{"read", RATE(read_bytes)}, {"written", RATE(written_bytes)}}},
-    {"Machine",
-     "share",
-     false,
-     {{"user", RATE(machine_user)},
-      {"system", RATE(machine_system)},
-      {"I/O wait", RATE(iowait)},
-      {"steal", RATE(steal)}}},
-    {"Disks busy", "share", true, {{NULL, DISK_RATE(utilisation)}}},
+    {"Target's CPUs", "cpus", CPU_COLOURS,
+     .lines = {{"user", RATE(user)}, {"system", RATE(system)}}},
+    {"Target's storage", "bytes", DISK_COLOURS,
+     .lines = {{"read", RATE(read_bytes)}, {"written", RATE(written_bytes)}}},
+    {"Machine", "share", CPU_COLOURS,
+     .lines = {{"user", RATE(machine_user)},
+               {"system", RATE(machine_system)},
+               {"I/O wait", RATE(iowait)},
+               {"steal", RATE(steal)}}},
+    {"Disks busy", "share", DISK_COLOURS, .by_disk = true,
+     .lines = {{NULL, DISK_RATE(utilisation)}}},
 };
 
 static double rate_in(const struct context_log *log, const struct context_disk *disk, size_t field,
@@ -84,8 +88,8 @@ static int add_chart(json_t *charts, const struct context_log *log, const struct
         return 0;
     const char *title =
         spec->by_disk && log->disks.count > MAX_DISKS ? "Busiest disks" : spec->title;
-    return about_append(
-        charts, json_pack("{ss ss sO}", "title", title, "unit", spec->unit, "series", lines));
+    return about_append(charts, json_pack("{ss ss si sO}", "title", title, "unit", spec->unit,
+                                          "firstColour", spec->first_colour, "series", lines));
 }
 
 int charts_add(json_t *about, const struct profile *profile)

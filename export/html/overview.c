@@ -1,13 +1,12 @@
 #include "export/html/overview.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "export/html/charts.h"
 #include "export/viewer/about.h"
 #include "export/viewer/tone.h"
 #include "model/facts.h"
 #include "model/health.h"
+#include "model/verdict.h"
 
 static int add_facts(json_t *about, const struct profile *profile)
 {
@@ -15,7 +14,8 @@ static int add_facts(json_t *about, const struct profile *profile)
         const char *name, *caption;
     } times[] = {{FACT_ELAPSED, "elapsed"}, {FACT_USER, "user"}, {FACT_SYSTEM, "system"}};
     uint64_t number;
-    for (size_t i = 0; i < COUNT_OF(times); i++)
+    /* Where there are lives, the bar beside the verdict has the CPU times. */
+    for (size_t i = 0; i < (profile->lives.count ? 1 : COUNT_OF(times)); i++)
         if (fact_number(profile, times[i].name, NULL, &number))
             TRY(about_add_fact(about, "%s %s", format_duration(number).text, times[i].caption));
     if (fact_number(profile, FACT_STARTED, NULL, &number)) {
@@ -62,6 +62,7 @@ static int add_times(json_t *about, const struct profile *profile)
             in_state[state] += life->in_state[state];
         kernel += MIN(life->kernel, life->in_state[STATE_RUNNING]);
     }
+    TRY(about_set(about, "kindsEstimated", json_boolean(wait_kinds_are_estimated(profile))));
     json_t *times = json_array();
     TRY(about_set(about, "times", times));
     TRY(add_time(times, TONE_USER, "user", in_state[STATE_RUNNING] - kernel));
@@ -71,6 +72,18 @@ static int add_times(json_t *about, const struct profile *profile)
         TRY(add_time(times, tone, tone_caption(tone), in_state[state]));
     }
     return 0;
+}
+
+static int add_verdict(json_t *about, const struct profile *profile)
+{
+    struct verdict verdict;
+    TRY(verdict_init(&verdict, profile));
+    if (!verdict.known)
+        return about_set(about, "verdict", json_null());
+    return about_set(about, "verdict",
+                     json_pack("{so so ss so}", "headline", text_json(verdict.headline), "path",
+                               text_json(verdict.path), "view", verdict.view_name, "focus",
+                               text_json(verdict.focus)));
 }
 
 static int add_machine(json_t *about, const struct profile *profile)
@@ -85,7 +98,7 @@ int overview_add(json_t *about, const struct profile *profile)
     TRY(add_facts(about, profile));
     TRY(add_health(about, profile));
     TRY(add_times(about, profile));
-    TRY(about_set(about, "verdict", json_null()));
+    TRY(add_verdict(about, profile));
     TRY(charts_add(about, profile));
     return add_machine(about, profile);
 }

@@ -6,6 +6,7 @@
 #include "export/viewer/assets.h"
 #include "export/viewer/data.h"
 #include "model/facts.h"
+#include "model/verdict.h"
 
 static int write_document(FILE *out, const struct flame *flame, const struct view *view,
                           json_t *about, const struct flame_options *options)
@@ -62,6 +63,17 @@ static int add_total(json_t *about, const struct view *view, const char *prefix)
                           format_count(view->samples).text, view->samples == 1 ? "" : "s");
 }
 
+/* A graph of CPU time must not pass for the whole story of a run that mostly waited. */
+static int add_unseen_waits(json_t *about, const struct profile *profile)
+{
+    struct verdict verdict;
+    TRY(verdict_init(&verdict, profile));
+    if (!verdict.known || verdict.bound == BOUND_CPU || verdict.bound == BOUND_KERNEL)
+        return 0;
+    return about_add_problem(about, "This graph has CPU time only. ", verdict.headline,
+                             "export with --view wall to see the waits too");
+}
+
 static int describe_view(json_t *about, const struct view *view,
                          const struct export_options *options)
 {
@@ -76,6 +88,10 @@ static int describe_view(json_t *about, const struct view *view,
     TRY(about_add_filters(about, &options->view));
     if (options->flame.flamechart)
         TRY(about_add_fact(about, "each thread in time order"));
+    if (view->kind == VIEW_CPU)
+        TRY(add_unseen_waits(about, profile));
+    else if (wait_kinds_are_estimated(profile))
+        TRY(about_add_fact(about, "kinds of wait are estimated"));
     return about_add_problems(about, profile, "");
 }
 
@@ -129,12 +145,4 @@ int svg_write_difference(FILE *out, const struct diff *diff, const struct flame_
     TRY(about_add_problems(about, after->profile, "after: "));
     TRY(about_set(about, "scale", json_real(diff->scale)));
     return write_document(out, &flame, after, about, options);
-}
-
-int svg_write_diff(FILE *out, const struct view *before, const struct view *after, bool normalise,
-                   const struct flame_options *options)
-{
-    CLEANUP(diff_deinit) struct diff diff = {0};
-    TRY(diff_init(&diff, before, after, &(struct diff_options){.normalise = normalise}));
-    return svg_write_difference(out, &diff, options);
 }

@@ -8,6 +8,3 @@ format_writer svg_write;
 
 /* The differential flame graph. It colours a frame only if the diff's test finds it changed. */
 int svg_write_difference(FILE *out, const struct diff *diff, const struct flame_options *options);
-/* The same with no allowance for the speed of the machine. */
-int svg_write_diff(FILE *out, const struct view *before, const struct view *after, bool normalise,
-                   const struct flame_options *options);

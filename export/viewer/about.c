@@ -1,8 +1,10 @@
 #include "export/viewer/about.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "export/viewer/tone.h"
+#include "model/facts.h"
 #include "model/health.h"
 
 #define DEFAULT_MIN_WIDTH 0.5
@@ -59,19 +61,29 @@ int about_add_filters(json_t *about, const struct view_options *options)
     return 0;
 }
 
+int about_add_problem(json_t *about, const char *prefix, const char *message, const char *remedy)
+{
+    AUTO_FREE char *printable = text_escape(TEXT_PLAIN, message);
+    if (!printable)
+        return -ENOMEM;
+    return about_append(json_object_get(about, "problems"),
+                        json_pack("{ss+ so}", "message", prefix, printable, "remedy",
+                                  text_json(remedy ? remedy : "")));
+}
+
 int about_add_problems(json_t *about, const struct profile *profile, const char *prefix)
 {
     CLEANUP(health_deinit) struct health health = {0};
     TRY(health_init(&health, profile));
-    vec_each(problem, &health.problems) {
-        AUTO_FREE char *message = text_escape(TEXT_PLAIN, problem->message);
-        AUTO_FREE char *remedy = text_escape(TEXT_PLAIN, problem->remedy ? problem->remedy : "");
-        if (!message || !remedy)
-            return -ENOMEM;
-        TRY(about_append(json_object_get(about, "problems"),
-                         json_pack("{ss+ ss}", "message", prefix, message, "remedy", remedy)));
-    }
+    vec_each(problem, &health.problems)
+        TRY(about_add_problem(about, prefix, problem->message, problem->remedy));
     return 0;
+}
+
+bool wait_kinds_are_estimated(const struct profile *profile)
+{
+    const char *method = fact_text(profile, FACT_WAIT_METHOD, NULL);
+    return method && strcmp(method, "traced") != 0;
 }
 
 bool view_has_sample_counts(const struct view *view)

@@ -13,12 +13,15 @@ int about_create(const struct flame_options *options, const char *title, json_t 
 int about_add_fact(json_t *about, const char *format, ...) PRINTF_LIKE(2);
 /* Adds a phrase for each option that leaves samples out. */
 int about_add_filters(json_t *about, const struct view_options *options);
+/* `remedy` may be NULL. */
+int about_add_problem(json_t *about, const char *prefix, const char *message, const char *remedy);
 /* Adds the profile's health problems, each message after `prefix`. */
 int about_add_problems(json_t *about, const struct profile *profile, const char *prefix);
 /* Sets `key`, taking `value`. NULL counts as a lack of memory, here and in about_append. */
 int about_set(json_t *about, const char *key, json_t *value);
 int about_append(json_t *list, json_t *value);
 
+bool wait_kinds_are_estimated(const struct profile *profile);
 /* Whether the view's count of samples says anything that its weights do not. */
 bool view_has_sample_counts(const struct view *view);
 /* `Measure` in data.js, or NULL when memory runs out. */

@@ -11,11 +11,11 @@ import { formatBytes, formatDuration, formatMoment, roundStep } from "./numbers.
  * @typedef {object} ChartData
  * @property {string} title
  * @property {"cpus" | "share" | "bytes"} unit bytes are per second
+ * @property {number} firstColour of those in page.css
  * @property {Series[]} series
  */
 
 const CHART_SIZE = 1000;
-const SERIES_COLOURS = 6;
 
 /**
  * @param {ChartData["unit"]} unit
@@ -48,7 +48,7 @@ export class Chart {
         this.data = data;
         this.timeline = timeline;
         this.top = chartTop(data);
-        const style = (/** @type {number} */ index) => `series-${index % SERIES_COLOURS}`;
+        const style = (/** @type {number} */ index) => `series-${data.firstColour + index}`;
         const shapes = data.series.map((series, index) => this.shape(series, style(index)));
         const keys = data.series.map((series, index) => legendKey(style(index), series.name));
         this.veil = svg("path", { class: "veil" });

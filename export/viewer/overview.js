@@ -1,12 +1,15 @@
 // The parts of the page that no choice changes: verdict, health and machine.
 
-import { byId, html, legendKey, svg } from "./dom.js";
+import { button, byId, html, legendKey, svg } from "./dom.js";
 import { problemList } from "./masthead.js";
 import { formatBytes, formatDuration, formatShare } from "./numbers.js";
 
 /**
+ * @typedef {{headline: string, path: string, view: string, focus: string}} Verdict
+ *
  * @typedef {object} Overview
- * @property {{headline: string, path: string, command: string} | null} verdict
+ * @property {Verdict | null} verdict
+ * @property {boolean} kindsEstimated
  * @property {{tone: string, caption: string, ns: number}[]} times where the threads' time went
  * @property {string[]} health phrases
  * @property {Record<string, unknown> | null} machine
@@ -40,31 +43,42 @@ function timeBar(times) {
 function describeValue(key, value) {
     if (value === null) return "unknown";
     if (typeof value === "boolean") return value ? "yes" : "no";
-    if (typeof value === "number" && key.endsWith("_bytes")) return formatBytes(value);
+    if (typeof value === "number" && key.endsWith("bytes")) return formatBytes(value);
+    if (typeof value === "number" && key.endsWith("_mhz")) return `${value} MHz`;
     if (Array.isArray(value))
-        return value.map((item) => describeValue(key, item)).join("; ") || "none";
+        return value.map((item) => describeValue(key, item)).join(", ") || "none";
     if (typeof value !== "object") return String(value);
     return Object.entries(/** @type {object} */ (value))
-        .map(([name, item]) => `${describeKey(name)} ${describeValue(name, item)}`)
-        .join(", ");
+        .map(([name, item]) => (name === "level" ? `L${item}` : describeValue(name, item)))
+        .join(" ");
 }
 
 /** @param {string} key */
 function describeKey(key) {
-    return key.replace(/_bytes$/, "").replace(/_/g, " ");
+    const words = key
+        .replace(/_(bytes|mhz)$/, "")
+        .replace(/_/g, " ")
+        .replace(/\bcpu/, "CPU");
+    return words.charAt(0).toUpperCase() + words.slice(1);
 }
 
-/** @param {import("./data.js").About & Overview} about */
-export function showOverview(about) {
+/**
+ * @param {import("./data.js").About & Overview} about
+ * @param {(verdict: Verdict) => void} showVerdict
+ */
+export function showOverview(about, showVerdict) {
     const { verdict, times, health, machine } = about;
     const card = byId("verdict");
     card.hidden = !verdict && !times.length;
     if (verdict) {
         card.append(html("p", { class: "headline" }, verdict.headline));
-        for (const text of [verdict.path, verdict.command].filter(Boolean))
-            card.append(html("code", {}, text));
+        const show = button("Show it", "Find this in the flame graph", () => showVerdict(verdict));
+        card.append(html("p", { class: "path" }, show, html("code", {}, verdict.path)));
     }
-    if (times.length) card.append(...timeBar(times));
+    if (times.length) {
+        const caption = `Time of all threads${about.kindsEstimated ? " (kinds of wait are estimated)" : ""}`;
+        card.append(html("p", { class: "hint" }, caption), ...timeBar(times));
+    }
 
     const summary = about.problems.length ? health : [...health, "no problems found"];
     byId("health").append(html("p", {}, summary.join(" · ")), problemList(about));

@@ -57,10 +57,7 @@ class Page {
             tooltip,
             (reverse) => new WeightGraph(this.stacks, this.view().samples.measure, reverse),
         );
-        this.table = new FunctionTable((name) => {
-            this.panel.setQuery(`^${quotePattern(name)}$`);
-            this.panel.element.scrollIntoView({ block: "nearest" });
-        });
+        this.table = new FunctionTable((name) => this.find(name));
         this.panel.onSearch = (matches) => {
             const { functions, samples } = this.view();
             this.table.show(functions, this.stacks.first, samples.measure.unit, matches);
@@ -115,7 +112,10 @@ class Page {
     assemble() {
         const { about } = this;
         byId("page").prepend(masthead(about, PAGE_KEYS));
-        showOverview(about);
+        showOverview(about, ({ view, focus }) => {
+            this.kindButtons[VIEW_KINDS.findIndex(([kind]) => kind === view)].click();
+            this.find(focus);
+        });
         const reasons = [...new Set(Object.values(about.missingViews))].join("; ");
         byId("choices").append(
             html(
@@ -140,6 +140,12 @@ class Page {
         byId("graph").append(this.panel.element);
         byId("table").append(this.table.element);
         byId("page").hidden = false;
+    }
+
+    /** @param {string} name of a function, or "" for none */
+    find(name) {
+        this.panel.setQuery(name && `^${quotePattern(name)}$`);
+        this.panel.element.scrollIntoView({ block: "nearest" });
     }
 
     /** @param {number} index */

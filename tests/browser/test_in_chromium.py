@@ -223,7 +223,7 @@ RUN = [
     sample(700, "work load", 600000, thread=WORKERS[0], state=DISK),
     ("number", "elapsed_ns", 3_000_000_000),
     ("number", "lost_samples", 95),
-    ("text", "machine", json.dumps({"kernel": "6.1-<b>", "memory_bytes": 2**33, "smt": None})),
+    ("text", "machine", json.dumps({"kernel": "6.1-<b>", "memory_bytes": 2**33, "governor": None})),
 ]
 
 
@@ -316,7 +316,7 @@ def test_health_and_machine(tab, show):
     show(RUN, "out.html")
     assert "95 lost" in tab.text("#health > p") and "lost" in tab.text("#health .problems")
     facts = dict(tab.cells("#machine dl > div"))
-    assert facts == {"kernel": "6.1-<b>", "memory": "8 GiB", "smt": "unknown"}
+    assert facts == {"Kernel": "6.1-<b>", "Memory": "8 GiB", "Governor": "unknown"}
 
 
 def test_charts_show_the_readings_and_select_time(tab, show):
@@ -336,6 +336,19 @@ def test_charts_show_the_readings_and_select_time(tab, show):
     assert tab.tooltip()["sda"] == ["25%"]
     tab.actions().drag_and_drop_by_offset(disks, disks.rect["width"] / 2 + 5, 0).perform()
     assert "to 3.00 s" in tab.text("#picked") and "second0" not in functions(tab)
+
+
+def test_a_recording_leads_from_its_verdict_to_the_wait(me, tab):
+    me.ptk("record", "-o", "profile.ptk", "-o", "out.html", "-o", "out.svg", "sleep", "0.4")
+    verdict = me.report()["verdict"]
+    tab.open(me.dir / "out.html")
+    assert tab.text(".headline") == verdict["text"]
+    assert "sleep or lock" in tab.text("#verdict .legend")
+    tab.click("Show it")
+    assert tab.text(".segments [aria-pressed=true]").lower() == verdict["view"]
+    assert set(tab.texts(".match text")) <= {verdict["focus"]}
+    assert bool(tab.texts(".match")) == bool(verdict["focus"])
+    assert "This graph has CPU time only" in Still(me.dir / "out.svg").text
 
 
 def test_an_untimed_profile_says_what_it_cannot_show(tab, show):
