@@ -2,7 +2,7 @@ CI_PACKAGES += chromium chromium-driver python3-selenium fonts-dejavu-core
 # Node.js from other sources than Debian brings its own npm, and conflicts with Debian's.
 CI_PACKAGES += $(if $(shell command -v npm),,npm)
 
-TEST_PROGRAMS += $(BUILD)/tests/browser/make_profile
+test-programs: $(BUILD)/tests/browser/make_profile
 
 $(BUILD)/tests/browser/make_profile: %: %.o $(BUILD)/libcore.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(LDLIBS)

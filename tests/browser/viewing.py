@@ -147,9 +147,8 @@ class Tab:
         actions.perform()
 
     def search(self, query):
-        self.actions().click(self.find("input")).perform()
         self.run("document.querySelector('input').select()")
-        self.press(query)
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": query})
         return self.text(".result")
 
     def zoom(self, name):
