@@ -121,6 +121,8 @@ int catalog_suggest(int code, const char *pmu_root, const char *name)
     error_write("%s", message);
     switch (search.count) {
     case 0:
+        if (isupper((unsigned char)name[0]))
+            return error_remedy(code, "each CPU model has its own names: see 'ptk list vendor'");
         return error_remedy(code, "'ptk list' shows the events of this machine");
     case 1:
         return error_remedy(code, "did you mean %s?", search.names[0]);

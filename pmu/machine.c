@@ -91,22 +91,13 @@ static json_t *cpu_model(UNUSED int cpu)
 #endif
 }
 
-/* Each core's CPUs are read once, from the first of them. */
+/* A core is counted at the first of its CPUs. */
 static long long count_cores(const struct cpu_list *online)
 {
-    CLEANUP(cpu_list_deinit) struct cpu_list siblings = {0};
-    AUTO_VEC VEC(bool) is_seen = {0};
-    long long cores = 0;
+    long long cores = 0, first;
     vec_each(cpu, online) {
-        if ((size_t)*cpu < is_seen.count && is_seen.items[*cpu])
-            continue;
-        char text[256];
-        TRY(file_read_text(text, sizeof(text), CPU_FOLDER "/topology/thread_siblings_list", *cpu));
-        TRY(cpu_list_parse(text, &siblings));
-        TRY(vec_extend(&is_seen, *vec_last(&siblings) + 1U));
-        vec_each(sibling, &siblings)
-            is_seen.items[*sibling] = true;
-        cores++;
+        TRY(file_read_number(&first, CPU_FOLDER "/topology/thread_siblings_list", *cpu));
+        cores += first == *cpu;
     }
     return cores;
 }

@@ -9,13 +9,18 @@
 #define LIBRARY_FILE "libpfm.so.4"
 
 #define EACH_FUNCTION(X)                                                                           \
-    X(initialize)                                                                                  \
-    X(strerror) X(find_event) X(get_os_event_encoding) X(get_pmu_info) X(get_event_next)           \
-        X(get_event_info) X(get_event_attr_info)
+    X(initialize);                                                                                 \
+    X(strerror);                                                                                   \
+    X(find_event);                                                                                 \
+    X(get_os_event_encoding);                                                                      \
+    X(get_pmu_info);                                                                               \
+    X(get_event_next);                                                                             \
+    X(get_event_info);                                                                             \
+    X(get_event_attr_info);
 
 /* Loaded, not linked: its tables need 40,000 relocations, which every start would pay for. */
 static struct {
-#define DECLARE(name) __typeof__(pfm_##name) *(name);
+#define DECLARE(name) __typeof__(&pfm_##name) name /* NOLINT(bugprone-macro-parentheses) */
     EACH_FUNCTION(DECLARE)
 } library;
 
@@ -26,7 +31,7 @@ static void load(void)
 {
     void *handle = dlopen(LIBRARY_FILE, RTLD_NOW);
     is_loaded = handle != NULL;
-#define FIND(name) is_loaded = is_loaded && (library.name = dlsym(handle, "pfm_" #name));
+#define FIND(name) is_loaded = is_loaded && (library.name = dlsym(handle, "pfm_" #name))
     EACH_FUNCTION(FIND)
     /* If this fails it knows no event, which its other calls then say. */
     if (is_loaded)

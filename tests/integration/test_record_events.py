@@ -48,5 +48,6 @@ def test_several_events_are_kept_apart(root):
 
 def test_the_command_sees_no_trace_of_tracefs(root):
     need_tracepoints(root)
-    look = ["sh", "-c", "readlink /proc/self/ns/mnt; grep -c tracefs /proc/mounts; ls /proc/self/fd"]
+    script = "readlink /proc/self/ns/mnt; grep -c tracefs /proc/mounts; ls /proc/self/fd"
+    look = ["sh", "-c", script]
     assert root.ptk("record", "-e", WRITE, "--", *look).stdout == root.run(*look).stdout

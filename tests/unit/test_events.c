@@ -216,7 +216,8 @@ static void hybrid(void **state)
     assert_encodes(*state, "cpu_atom/cycles/", "0:a00000000@16-23");
     assert_encodes(*state, "cpu_core/event=0x3c/", "4:3c@0-15");
     assert_encodes(*state, "page-faults", "1:2");
-    vec_each(encoding, &parse(*state, "cycles:u")->encodings)
+    const struct event_spec *event = parse(*state, "cycles:u");
+    vec_each(encoding, &event->encodings)
         assert_true(encoding->attr.exclude_kernel);
     assert_refused(*state, "cpu/event=1/", "it has cpu_atom, cpu_core");
     write_file(*state, "cpu_atom/cpus ");
@@ -237,6 +238,7 @@ static void mistakes(void **state)
         {"{cycles}x", "modifiers"},
         {"cs,cylces", "did you mean cycles?"},
         {"page_faults", "did you mean page-faults?"},
+        {"QQQ_OF_ANOTHER_MODEL:ZZZ", "each CPU model"},
         {"iTLB-stores", "unknown event"},
         {"r12345678123456789", "unknown event"},
         {"cpu/event=1", "closing slash"},
