@@ -47,7 +47,8 @@ all: $(BIN)/ptk
 include src/packages.mk
 include $(wildcard src/*/*.mk export/*.mk samples/*/*.mk tests/*.mk tests/*/*.mk)
 
-$(BIN)/ptk: $(call objects,$(CLI_SOURCES)) $(BUILD)/libcore.a
+# From the objects, since an archive would hide two functions of one name.
+$(BIN)/ptk: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES))
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)
 
 $(BUILD)/libcore.a: $(call objects,$(CORE_SOURCES))

@@ -1,0 +1,64 @@
+"""What recording waits adds to a run, over the same recording with --no-waits."""
+
+import json
+import os
+import statistics
+from pathlib import Path
+
+from harness import build, program
+from measure import Command, Tool, ptk_record, run, scratch_folder, slowdown, time_in_turn
+
+ENTRIES = 6000
+PAIRS = 21
+
+
+def users() -> dict[str, bool]:
+    return {"root": False, "ordinary user": True} if os.geteuid() == 0 else {"this user": False}
+
+
+def record(who: str, *options: str) -> Tool:
+    return ptk_record(*options, "-o", f"{who}{len(options)}.ptk", ordinary=users()[who])
+
+
+def with_and_without(title: str, target: Command, folder: Path) -> None:
+    for who in users():
+        tools = {"without": record(who, "--no-waits"), "with": record(who)}
+        timings = time_in_turn(tools, target, folder, PAIRS)
+        added = slowdown(timings["with"], timings["without"])
+        print(f"  {title}, {who}: {added}", flush=True)
+
+
+def disk_estimates(target: Command, folder: Path) -> None:
+    seconds: dict[str, list[float]] = {who: [] for who in users()}
+    for _ in range(7):
+        for who in users():
+            run(record(who)(target), folder)
+            report = json.loads(run([program("ptk"), "report", "--json", f"{who}0.ptk"], folder))
+            seconds[who].append(report["time"]["wait_disk_s"])
+    for who, values in seconds.items():
+        print(f"  time found waiting for the disk, {who}: {statistics.median(values):.3f} s")
+
+
+def ping_pong(folder: Path) -> None:
+    floor = program("tests/bench/floor")
+    tools: dict[str, Tool] = {
+        "alone": lambda target: target,
+        "floor (switch records that nobody reads)": lambda target: [floor, "switches", *target],
+        **{f"ptk, {who}": record(who) for who in users()},
+    }
+    timings = time_in_turn(tools, [build("record/waiting.c"), "ping-pong", 100_000], folder, 11)
+    print("Pinned pipe ping-pong, against the program alone (goal: floor + 10 points)")
+    for name in list(tools)[1:]:
+        print(f"  {name}: {slowdown(timings[name], timings['alone'])}", flush=True)
+
+
+def main() -> None:
+    with scratch_folder() as folder:
+        tdb = [program("tdb"), folder / "trust"]
+        run([*tdb, "init", "--count", ENTRIES], folder)
+        run(["chmod", "-R", "a+rX", "trust"], folder)
+        print(f"tdb check of {ENTRIES} files, {PAIRS} pairs (goals: 3% warm, 5% cold)")
+        with_and_without("warm", [*tdb, "check"], folder)
+        with_and_without("cold", [*tdb, "check", "--cold"], folder)
+        disk_estimates([*tdb, "check", "--cold"], folder)
+        ping_pong(folder)
