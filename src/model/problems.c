@@ -10,6 +10,7 @@
 enum {
     ENOUGH_SAMPLES = 100,    /* below this, a share of a half is uncertain by ten points */
     FULL_STACK_COPY = 60000, /* a smaller copy was asked for, or is all that the rings allowed */
+    LEAST_COVERAGE = 85,     /* percent of the CPU time */
     MODULES_EXPLAINED = 3,
     MODULES_LISTED = 6,
 };
@@ -149,6 +150,56 @@ static int check_throttling(struct health *health, const struct profile *profile
                       timed ? format_duration(ns).text : ""),
                 "sample less often (a lower -F or a higher -c), or raise the sysctl "
                 "kernel.perf_event_max_sample_rate");
+}
+
+static bool has_problem(const struct health *health, const char *kind)
+{
+    vec_each(problem, &health->problems)
+        if (strcmp(problem->kind, kind) == 0)
+            return true;
+    return false;
+}
+
+/* The CPU time that the first clock's samples stand for, the lost ones included. False if there is
+ * no clock, or if it was kept out of user code. */
+static bool measure_sampled_time(const struct profile *profile, uint64_t *ns)
+{
+    vec_each(event, &profile->events) {
+        const char *modifiers = strchr(profile_text(profile, event->name), ':');
+        if (event->role != EVENT_SAMPLED || event->unit != UNIT_MICROSECONDS ||
+            (modifiers && strchr(modifiers, 'k') && !strchr(modifiers, 'u')))
+            continue;
+        uint64_t weight = 0, count = 0, lost = 0;
+        vec_each(sample, &profile->samples) {
+            if (sample->event == event - profile->events.items) {
+                weight += sample->weight;
+                count += sample->count;
+            }
+        }
+        fact_number(profile, FACT_LOST, NULL, &lost);
+        *ns = (weight + (count ? lost * (weight / count) : 0)) * NS_PER_US;
+        return true;
+    }
+    return false;
+}
+
+static int check_coverage(struct health *health, const struct profile *profile)
+{
+    uint64_t sampled, used, system = 0;
+    if (has_problem(health, "throttled") || !fact_number(profile, FACT_USER, NULL, &used) ||
+        !measure_sampled_time(profile, &sampled))
+        return 0;
+    bool sees_kernel = !fact_text(profile, FACT_KERNEL_UNSEEN, NULL);
+    if (sees_kernel)
+        fact_number(profile, FACT_SYSTEM, NULL, &system);
+    used += system;
+    if (sampled >= used / 100 * LEAST_COVERAGE || used - sampled <= 50 * NS_PER_MS)
+        return 0;
+    return warn(health, "undersampled",
+                WORDS("only %s of the %s time was sampled: threads that run for less than the "
+                      "sampling interval are missed",
+                      format_share(sampled, used).text, sees_kernel ? "CPU" : "user"),
+                "sample more often (a higher -F or a lower -c)");
 }
 
 static int explain_truncation(struct health *health, const struct profile *profile,
@@ -292,6 +343,7 @@ int problems_find(struct health *health, const struct profile *profile)
     TRY(check_lost_samples(health, profile));
     TRY(check_lost_records(health, profile));
     TRY(check_throttling(health, profile));
+    TRY(check_coverage(health, profile));
     TRY(check_truncation(health, profile));
     TRY(check_kernel(health, profile));
     TRY(check_names(health, profile));

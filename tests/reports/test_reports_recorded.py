@@ -19,7 +19,9 @@ def line_of(words):
 
 def record(user, factor, output="profile.ptk", binary=None):
     binary = binary or build("reports/phases.c")
-    return user.ptk("record", "-e", "cpu-clock", "-F", "2000", "-o", output, "--", binary, factor)
+    # With a small copy the ring outlasts a busy machine.
+    options = ["-e", "cpu-clock", "-F", "2000", "--call-graph", "dwarf,4096"]
+    return user.ptk("record", *options, "-o", output, "--", binary, factor)
 
 
 def annotate(me, *arguments):
@@ -43,11 +45,11 @@ def test_the_summary_and_its_json(anyone):
     assert re.search(r"phases: [\d.]+ m?s elapsed, [\d.]+ m?s user, .* system", summary)
     assert re.search(r"\d+ samples of cpu-clock, at 2,000 Hz", summary)
     assert re.search(r"phases +churn \(inlined\)", summary)
-    assert re.search(r"Health: [\d.]+% whole, \d+ truncated, 0 lost", summary)
     assert len(summary.splitlines()) <= 24
 
     report = anyone.report()
     health, time = report["health"], report["time"]
+    assert f"% whole, {health['truncated']} truncated, {health['lost']} lost" in summary
     assert health["whole"] + health["truncated"] == report["samples"]
     assert ("went unseen" in summary) == (health["kernel_unseen"] is not None)
     assert time["user_s"] + time["system_s"] == pytest.approx(0.22, rel=0.2)

@@ -154,6 +154,20 @@ static void losses_and_unseen_time_are_measured(void **state)
     assert_false(bench->health.problems.items[2].is_warning);
 }
 
+static void cpu_time_that_no_sample_stands_for_is_a_problem(void **state)
+{
+    struct bench *bench = *state;
+    add_samples(bench, bench->main_stack, END_WHOLE, 350000);
+    OK(fact_set_number(bench->profile, FACT_USER, NULL, 400 * NS_PER_MS));
+    assert_int_equal(count_problems(bench), 0);
+    OK(fact_set_number(bench->profile, FACT_SYSTEM, NULL, 600 * NS_PER_MS));
+    assert_int_equal(count_problems(bench), 1);
+    assert_says(bench->health.problems.items[0].message, "only 35.0% of the CPU time");
+    OK(fact_set_text(bench->profile, FACT_KERNEL_UNSEEN, NULL, "--no-kernel"));
+    assert_int_equal(count_problems(bench), 1);
+    assert_string_equal(bench->health.problems.items[0].kind, "kernel_unseen");
+}
+
 static void stacks_that_were_not_walked_are_not_whole(void **state)
 {
     struct bench *bench = *state;
@@ -170,6 +184,7 @@ int main(void)
         TEST(every_cause_of_truncation_has_a_remedy),
         TEST(unnamed_modules_are_ranked_by_their_samples),
         TEST(losses_and_unseen_time_are_measured),
+        TEST(cpu_time_that_no_sample_stands_for_is_a_problem),
         TEST(stacks_that_were_not_walked_are_not_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,8 +7,8 @@
 
 #define EACH_CAPSTONE_FUNCTION(X)                                                                  \
     X(cs_open)                                                                                     \
-    X(cs_close) X(cs_option) X(cs_strerror) X(cs_malloc) X(cs_free) X(cs_disasm_iter)              \
-        X(cs_insn_group)
+    X(cs_close)                                                                                    \
+    X(cs_option) X(cs_strerror) X(cs_malloc) X(cs_free) X(cs_disasm_iter) X(cs_insn_group)
 
 struct capstone_library {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */

@@ -37,7 +37,8 @@ static void side_deinit(struct side *side)
 /* Time that is missing from one side looks like a change, so say what would mislead. */
 static int warn_of_problems(const struct side *side)
 {
-    static const char *const distorting[] = {"failed", "lost", "throttled", "truncated"};
+    static const char *const distorting[] = {"failed", "lost", "throttled", "undersampled",
+                                             "truncated"};
     CLEANUP(health_deinit) struct health health;
     TRY(health_init(&health, side->profile));
     vec_each(problem, &health.problems)
