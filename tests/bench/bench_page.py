@@ -1,6 +1,8 @@
 """How fast the HTML page of a million samples opens and redraws, in headless Chromium."""
 
+import importlib.util
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -73,6 +75,9 @@ def measure(driver, page):
 
 
 def main():
+    if not (shutil.which("chromedriver") and importlib.util.find_spec("selenium")):
+        print("The HTML page: skipped; it needs chromium-driver and python3-selenium")
+        return
     sys.path.insert(0, str(ROOT / "tests" / "browser"))
     from chromium import start_chromium
 
