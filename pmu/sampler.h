@@ -23,6 +23,7 @@ struct stream {
     const struct event_spec *event; /* borrowed, for its filter and group; or NULL */
     const struct cpu_list *cpus;    /* borrowed: where it can be opened; NULL or empty for all */
     uint32_t tag;                   /* the owner's own */
+    uint64_t rate;                  /* records a second to be ready for, or 0 if unknown */
     VEC(int) fds;
 };
 

@@ -4,8 +4,8 @@
 
 /* A thread born during an attach may have both inherited an event and been given its own. The first
  * to speak of it on a CPU is believed, and the other ignored. Returns whether this is the first. */
-static int claim_record(struct pipeline *pipeline, const struct ring *ring,
-                        const struct record_origin *origin, const struct stream *stream)
+int pipeline_claim_record(struct pipeline *pipeline, const struct ring *ring,
+                          const struct record_origin *origin, const struct stream *stream)
 {
     if (pipeline->target->kind != TARGET_PROCESSES)
         return true;
@@ -20,9 +20,8 @@ static int claim_record(struct pipeline *pipeline, const struct ring *ring,
     return (uint32_t)owner == id;
 }
 
-/* On a whole CPU, a thread that is past its exit has no id any more; `task` is then NULL. */
-static int find_task(struct pipeline *pipeline, const struct record_origin *origin,
-                     struct task **task)
+int pipeline_find_task(struct pipeline *pipeline, const struct record_origin *origin,
+                       struct task **task)
 {
     *task = tasks_find(&pipeline->tasks, origin->tid);
     if (*task || origin->tid == UINT32_MAX)
@@ -63,7 +62,7 @@ static int take_sample(struct pipeline *pipeline, const struct ring *ring,
     struct record_sample sample;
     TRY(record_read_sample(record, &stream->attr, &sample));
     struct task *task;
-    TRY(find_task(pipeline, origin, &task));
+    TRY(pipeline_find_task(pipeline, origin, &task));
     if (!task)
         return 0;
     if (stream->channel == CHANNEL_WAIT_STACKS)
@@ -100,7 +99,7 @@ static int take_switch(struct pipeline *pipeline, const struct ring *ring,
     struct task *task = NULL;
     /* Thread 0 is a CPU with nothing to do. */
     if (origin->tid)
-        TRY(find_task(pipeline, origin, &task));
+        TRY(pipeline_find_task(pipeline, origin, &task));
     if (!task || !task->process)
         return 0;
     return waits_switch(&pipeline->waits, task, record->misc, ring->cpu, origin->time);
@@ -152,7 +151,7 @@ int pipeline_take_record(void *context, const struct ring *ring,
     if (record->type == PERF_RECORD_LOST && ring->channel == CHANNEL_SWITCHES)
         waits_records_lost(&pipeline->waits, ring->cpu);
     const struct stream *stream = sampler_stream(&pipeline->sampler, origin.id);
-    if (!stream || !TRY(claim_record(pipeline, ring, &origin, stream)))
+    if (!stream || !TRY(pipeline_claim_record(pipeline, ring, &origin, stream)))
         return 0;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
@@ -172,4 +171,66 @@ int pipeline_take_record(void *context, const struct ring *ring,
     default:
         return 0;
     }
+}
+
+int pipeline_init_tasks(struct pipeline *pipeline, struct task_observer observer)
+{
+    const struct recorder_options *options = pipeline->options;
+    struct profile *profile = pipeline->profile;
+    TRY(images_init(&pipeline->images, profile, &options->symbols.debug));
+    TRY(namer_create(profile, &options->symbols, &pipeline->namer));
+    pipeline->tasks = (struct tasks){profile, &pipeline->images, .observer = observer};
+    pipeline->stacks = (struct stacks){.profile = profile,
+                                       .images = &pipeline->images,
+                                       .namer = pipeline->namer,
+                                       .walker = options->call_graph.walk,
+                                       .max_chain = pipeline->plan.max_chain,
+                                       .no_kernel = options->no_kernel};
+    return 0;
+}
+
+static int discover_process(struct pipeline *pipeline, pid_t pid)
+{
+    const struct target *target = pipeline->target;
+    CLEANUP(id_list_deinit) struct id_list tids = {0};
+    if (procfs_list_threads(pid, &tids) == -ENOMEM)
+        return -ENOMEM;
+    vec_each(tid, &tids) {
+        struct thread_status status;
+        bool wanted = target->kind != TARGET_THREADS || id_list_has(&target->ids, *tid);
+        if (!wanted || tasks_find(&pipeline->tasks, *tid) ||
+            procfs_thread_status(*tid, &status) < 0 || status.state == 'Z')
+            continue;
+        struct task *task;
+        TRY(tasks_discover(&pipeline->tasks, pid, *tid, clock_now_ns(), &task));
+    }
+    return 0;
+}
+
+/* Changes are recorded from before /proc is read, so none falls in between. Samples start after it,
+ * since opening many files would overflow their rings. */
+int pipeline_attach(struct pipeline *pipeline)
+{
+    sampler_switch(&pipeline->sampler, CHANNEL_TASKS, true);
+    CLEANUP(id_list_deinit) struct id_list pids = {0};
+    TRY(target_processes(pipeline->target, &pids));
+    vec_each(pid, &pids)
+        TRY(discover_process(pipeline, *pid));
+    return sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline);
+}
+
+void pipeline_deinit(struct pipeline *pipeline)
+{
+    deep_deinit(&pipeline->deep);
+    sampler_deinit(&pipeline->sampler);
+    namer_destroy(pipeline->namer);
+    waits_deinit(&pipeline->waits);
+    stacks_deinit(&pipeline->stacks);
+    tasks_deinit(&pipeline->tasks);
+    images_deinit(&pipeline->images);
+    plan_deinit(&pipeline->plan);
+    vec_deinit(&pipeline->carries);
+    map_deinit(&pipeline->owners);
+    map_deinit(&pipeline->throttles);
+    profile_destroy(pipeline->profile);
 }

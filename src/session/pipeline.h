@@ -1,4 +1,4 @@
-/* The recorder's parts, and the way of one record through them. For recorder.c only. */
+/* The recorder's parts, and the way of one record through them. The tracer uses them too. */
 #pragma once
 
 #include "session/deep.h"
@@ -27,3 +27,17 @@ struct pipeline {
 
 /* A record_handler whose context is the pipeline. */
 record_handler pipeline_take_record;
+
+/* Sets up images, namer, tasks and stacks, given the options, the profile and the plan. */
+int pipeline_init_tasks(struct pipeline *pipeline, struct task_observer observer);
+/* Starts the task records and learns the threads and mappings of a target that already runs. */
+int pipeline_attach(struct pipeline *pipeline);
+/* Safe on a zeroed pipeline. */
+void pipeline_deinit(struct pipeline *pipeline);
+
+/* Returns whether the record counts: false if another event reports the same. */
+int pipeline_claim_record(struct pipeline *pipeline, const struct ring *ring,
+                          const struct record_origin *origin, const struct stream *stream);
+/* On a whole CPU, a thread that is past its exit has no id any more; `task` is then NULL. */
+int pipeline_find_task(struct pipeline *pipeline, const struct record_origin *origin,
+                       struct task **task);

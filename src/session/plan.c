@@ -53,21 +53,26 @@ static int add_required_stream(const struct planner *planner, struct stream stre
     return vec_push(&planner->sampler->streams, stream);
 }
 
-static void ask_for_stacks(const struct planner *planner, bool kernel_frames,
-                           struct perf_event_attr *attr)
+void plan_ask_for_stacks(const struct plan *plan, const struct call_graph *graph,
+                         bool kernel_frames, struct perf_event_attr *attr)
 {
-    const struct call_graph *graph = &planner->options->call_graph;
     bool by_frame_pointers = graph->walk == walk_frame_pointers;
     attr->sample_type &= ~(uint64_t)PERF_SAMPLE_CALLCHAIN;
     if (!graph->walk)
         return;
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_regs_user = arch_sample_register_mask();
-    attr->sample_stack_user = by_frame_pointers ? FRAME_POINTER_COPY : planner->plan->copy_bytes;
+    attr->sample_stack_user = by_frame_pointers ? FRAME_POINTER_COPY : plan->copy_bytes;
     if (kernel_frames || by_frame_pointers)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
     attr->exclude_callchain_kernel = !kernel_frames;
     attr->exclude_callchain_user = !by_frame_pointers;
+}
+
+static void ask_for_stacks(const struct planner *planner, bool kernel_frames,
+                           struct perf_event_attr *attr)
+{
+    plan_ask_for_stacks(planner->plan, &planner->options->call_graph, kernel_frames, attr);
 }
 
 static void set_rate(const struct planner *planner, const struct event_spec *event,
@@ -251,17 +256,22 @@ static int open_sites(struct planner *planner)
     return 0;
 }
 
-int plan_open(struct plan *plan, const struct recorder_options *options,
-              const struct target *target, struct profile *profile, struct sampler *sampler)
+void plan_init(struct plan *plan, const struct recorder_options *options)
 {
-    CLEANUP(planner_deinit)
-    struct planner planner = {plan, options, target, profile, sampler, {0}, 0};
     size_t asked = options->call_graph.copy_bytes;
     long long max_chain = PERF_MAX_STACK_DEPTH;
     file_read_number(&max_chain, "/proc/sys/kernel/perf_event_max_stack");
     *plan = (struct plan){.copy_bytes = asked ? asked : MAX_STACK_COPY,
                           .max_chain = max_chain,
                           .time_event = UINT32_MAX};
+}
+
+int plan_open(struct plan *plan, const struct recorder_options *options,
+              const struct target *target, struct profile *profile, struct sampler *sampler)
+{
+    CLEANUP(planner_deinit)
+    struct planner planner = {plan, options, target, profile, sampler, {0}, 0};
+    plan_init(plan, options);
     TRY(target_sites(target, true, &planner.sites));
     TRY(choose_frequency(&planner));
     TRY(add_events(&planner));
@@ -272,6 +282,20 @@ int plan_open(struct plan *plan, const struct recorder_options *options,
     plan->copy_bytes = sampler->streams.items[0].attr.sample_stack_user;
     if (options->call_graph.walk && options->call_graph.walk != walk_frame_pointers)
         TRY(fact_set_number(profile, FACT_STACK_COPY, NULL, plan->copy_bytes));
+    return open_sites(&planner);
+}
+
+int plan_add_task_stream(const struct target *target, struct sampler *sampler)
+{
+    CLEANUP(planner_deinit) struct planner planner = {.target = target, .sampler = sampler};
+    TRY(target_sites(target, true, &planner.sites));
+    return add_task_stream(&planner);
+}
+
+int plan_open_sites(const struct target *target, struct sampler *sampler)
+{
+    CLEANUP(planner_deinit) struct planner planner = {.target = target, .sampler = sampler};
+    TRY(target_sites(target, true, &planner.sites));
     return open_sites(&planner);
 }
 

@@ -19,3 +19,11 @@ struct plan {
 int plan_open(struct plan *plan, const struct recorder_options *options,
               const struct target *target, struct profile *profile, struct sampler *sampler);
 void plan_deinit(struct plan *plan);
+
+/* Steps of plan_open, for a session that chooses its own streams. */
+void plan_init(struct plan *plan, const struct recorder_options *options);
+void plan_ask_for_stacks(const struct plan *plan, const struct call_graph *graph,
+                         bool kernel_frames, struct perf_event_attr *attr);
+int plan_add_task_stream(const struct target *target, struct sampler *sampler);
+/* Opens the sampler's streams on the whole target, once it has rings. */
+int plan_open_sites(const struct target *target, struct sampler *sampler);

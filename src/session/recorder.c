@@ -101,17 +101,9 @@ int recorder_create(const struct recorder_options *options, const struct target 
     struct profile *profile = pipeline->profile;
     TRY(plan_open(&pipeline->plan, options, target, profile, &pipeline->sampler));
     TRY(vec_extend(&pipeline->carries, profile->events.count));
-    TRY(images_init(&pipeline->images, profile, &options->symbols.debug));
-    TRY(namer_create(profile, &options->symbols, &pipeline->namer));
-    pipeline->tasks = (struct tasks){profile, &pipeline->images,
-                                     .observer = {task_began, task_renaming, task_ending,
-                                                  process_began, process_ended, created}};
-    pipeline->stacks = (struct stacks){.profile = profile,
-                                       .images = &pipeline->images,
-                                       .namer = pipeline->namer,
-                                       .walker = options->call_graph.walk,
-                                       .max_chain = pipeline->plan.max_chain,
-                                       .no_kernel = options->no_kernel};
+    TRY(pipeline_init_tasks(pipeline,
+                            (struct task_observer){task_began, task_renaming, task_ending,
+                                                   process_began, process_ended, created}));
     TRY(describe_run(pipeline));
     *recorder = TAKE(created);
     return 0;
@@ -121,53 +113,11 @@ void recorder_destroy(struct recorder *recorder)
 {
     if (!recorder)
         return;
-    struct pipeline *pipeline = &recorder->pipeline;
     profile_writer_destroy(recorder->writer);
     context_destroy(recorder->context);
     block_io_destroy(recorder->block_io);
-    deep_deinit(&pipeline->deep);
-    sampler_deinit(&pipeline->sampler);
-    namer_destroy(pipeline->namer);
-    waits_deinit(&pipeline->waits);
-    stacks_deinit(&pipeline->stacks);
-    tasks_deinit(&pipeline->tasks);
-    images_deinit(&pipeline->images);
-    plan_deinit(&pipeline->plan);
-    vec_deinit(&pipeline->carries);
-    map_deinit(&pipeline->owners);
-    map_deinit(&pipeline->throttles);
-    profile_destroy(pipeline->profile);
+    pipeline_deinit(&recorder->pipeline);
     free(recorder);
-}
-
-static int discover_process(struct pipeline *pipeline, pid_t pid)
-{
-    const struct target *target = pipeline->target;
-    CLEANUP(id_list_deinit) struct id_list tids = {0};
-    if (procfs_list_threads(pid, &tids) == -ENOMEM)
-        return -ENOMEM;
-    vec_each(tid, &tids) {
-        struct thread_status status;
-        bool wanted = target->kind != TARGET_THREADS || id_list_has(&target->ids, *tid);
-        if (!wanted || tasks_find(&pipeline->tasks, *tid) ||
-            procfs_thread_status(*tid, &status) < 0 || status.state == 'Z')
-            continue;
-        struct task *task;
-        TRY(tasks_discover(&pipeline->tasks, pid, *tid, clock_now_ns(), &task));
-    }
-    return 0;
-}
-
-/* Changes are recorded from before /proc is read, so none falls in between. Samples start after it,
- * since opening many files would overflow their rings. */
-static int attach(struct pipeline *pipeline)
-{
-    sampler_switch(&pipeline->sampler, CHANNEL_TASKS, true);
-    CLEANUP(id_list_deinit) struct id_list pids = {0};
-    TRY(target_processes(pipeline->target, &pids));
-    vec_each(pid, &pids)
-        TRY(discover_process(pipeline, *pid));
-    return sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline);
 }
 
 static int start_context(struct recorder *recorder)
@@ -188,7 +138,7 @@ int recorder_start(struct recorder *recorder)
     bool attaches = pipeline->target->kind != TARGET_COMMAND;
     bool waits = TAKE_LEAVING(pipeline->plan.waits, false);
     if (attaches)
-        TRY(attach(pipeline));
+        TRY(pipeline_attach(pipeline));
     if (recorder->options.block_io)
         TRY(block_io_start(pipeline->profile, &recorder->block_io));
     pipeline->origin = clock_now_ns();

@@ -34,7 +34,8 @@ static uint64_t bytes_per_ms(const struct sampler *sampler)
         const struct perf_event_attr *attr = &stream->attr;
         if (stream->channel != CHANNEL_SAMPLES)
             continue;
-        uint64_t rate = attr->freq                ? attr->sample_freq
+        uint64_t rate = stream->rate              ? stream->rate
+                        : attr->freq              ? attr->sample_freq
                         : stream->event->is_clock ? NS_PER_S / attr->sample_period
                                                   : UNKNOWN_RATE;
         bytes += rate * (attr->sample_stack_user + SAMPLE_OVERHEAD) / 1000;
