@@ -98,14 +98,23 @@ static int do_job(struct job *job, const struct symbolizer_options *options)
     struct source *source = job->source;
     if (!source->failed && !source->symbolizer)
         TRY(open_source(source, options));
-    if (source->failed)
-        return 0;
-    TRY(symbolizer_lookup(source->symbolizer, job->address, 0, &job->chain));
-    if (!image_has_changed(source->image))
-        return 0;
-    job->chain.count = 0;
-    return fail_source(source, "its file was overwritten during the run",
-                       "install a new build under another name, and rename it into place");
+    return source->failed ? 0 : symbolizer_lookup(source->symbolizer, job->address, 0, &job->chain);
+}
+
+static int do_batch(struct job *jobs, size_t count, const struct symbolizer_options *options)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(do_job(&jobs[i], options));
+    for (size_t i = 0; i < count; i++) {
+        struct source *source = jobs[i].source;
+        if (!source->failed && (!i || source != jobs[i - 1].source) &&
+            image_has_changed(source->image))
+            TRY(fail_source(source, "its file was overwritten during the run",
+                            "install a new build under another name, and rename it into place"));
+        if (source->failed)
+            jobs[i].chain.count = 0;
+    }
+    return 0;
 }
 
 static void *run_lane(void *context)
@@ -122,13 +131,18 @@ static void *run_lane(void *context)
             pthread_cond_wait(&namer->work_came, &namer->lock);
             continue;
         }
-        struct job job = lane->waiting.items[--lane->waiting.count];
+        struct job jobs[BATCH_SIZE];
+        size_t count = MIN(lane->waiting.count, BATCH_SIZE);
+        lane->waiting.count -= count;
+        memcpy(jobs, &lane->waiting.items[lane->waiting.count], count * sizeof(*jobs));
         pthread_mutex_unlock(&namer->lock);
-        int code = do_job(&job, namer->options);
+        int code = do_batch(jobs, count, namer->options);
         pthread_mutex_lock(&namer->lock);
-        if (code < 0 || vec_push(&namer->answered, job) < 0) {
-            vec_deinit(&job.chain);
-            namer->out_of_memory = true;
+        for (size_t i = 0; i < count; i++) {
+            if (code < 0 || vec_push(&namer->answered, jobs[i]) < 0) {
+                vec_deinit(&jobs[i].chain);
+                namer->out_of_memory = true;
+            }
         }
     }
     pthread_mutex_unlock(&namer->lock);
