@@ -1,0 +1,141 @@
+#include "lib/boundary.h"
+
+#include <pthread.h>
+#include <ptk.h>
+#include <string.h>
+
+enum {
+    MAX_STRUCT_SIZE = 4096
+};
+
+const char *ptk_version(void)
+{
+    return PTK_VERSION;
+}
+
+const char *ptk_error_message(void)
+{
+    return error_message();
+}
+
+const char *ptk_error_remedy(void)
+{
+    return error_remedy_text();
+}
+
+static int read_size(const void *theirs)
+{
+    size_t size = *(const size_t *)theirs;
+    if (size >= sizeof(size) && size <= MAX_STRUCT_SIZE && size % sizeof(size) == 0)
+        return (int)size;
+    return error_remedy(error_set(EINVAL, "the struct's 'size' is %zu, which none has", size),
+                        "zero the struct, then set its 'size' to its sizeof");
+}
+
+int boundary_take(const void *theirs, void *ours, size_t our_size)
+{
+    memset(ours, 0, our_size);
+    if (!theirs)
+        return 0;
+    size_t size = TRY(read_size(theirs));
+    memcpy(ours, theirs, MIN(size, our_size));
+    for (size_t i = our_size; i < size; i++)
+        if (((const char *)theirs)[i])
+            return error_remedy(
+                error_set(E2BIG, "an option is set that libptk %s does not know", PTK_VERSION),
+                "upgrade libptk, or leave the option zero");
+    return 0;
+}
+
+int boundary_give(const void *ours, size_t our_size, void *theirs)
+{
+    size_t size = TRY(read_size(theirs));
+    memset(theirs, 0, size);
+    memcpy(theirs, ours, MIN(size, our_size));
+    *(size_t *)theirs = size;
+    return 0;
+}
+
+int boundary_check_flags(uint64_t flags, uint64_t known)
+{
+    if (flags & ~known)
+        return error_set(EINVAL, "libptk %s does not know the flags %#llx", PTK_VERSION,
+                         (unsigned long long)(flags & ~known));
+    return 0;
+}
+
+/* Nothing is called under this lock, so it cannot deadlock with other handlers of fork. */
+static pthread_mutex_t residents_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct resident *residents;
+static int hook_failure;
+
+static void lock_residents(void)
+{
+    pthread_mutex_lock(&residents_lock);
+}
+
+static void unlock_residents(void)
+{
+    pthread_mutex_unlock(&residents_lock);
+}
+
+static void abandon_residents(void)
+{
+    AUTO_UNCANCELLABLE;
+    for (struct resident *resident = residents; resident; resident = resident->next) {
+        resident->is_inherited = true;
+        if (resident->abandon)
+            resident->abandon(resident->object);
+    }
+    unlock_residents();
+}
+
+static void hook_fork(void)
+{
+    hook_failure = pthread_atfork(lock_residents, unlock_residents, abandon_residents);
+}
+
+int resident_enter(struct resident *resident, void (*abandon)(void *), void *object)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hook_fork);
+    if (hook_failure)
+        return error_no_memory();
+    lock_residents();
+    *resident = (struct resident){abandon, object, false, residents, &residents};
+    if (residents)
+        residents->link = &resident->next;
+    residents = resident;
+    unlock_residents();
+    return 0;
+}
+
+void resident_leave(struct resident *resident)
+{
+    lock_residents();
+    if (resident->link) {
+        *resident->link = resident->next;
+        if (resident->next)
+            resident->next->link = resident->link;
+        resident->link = NULL;
+    }
+    unlock_residents();
+}
+
+int resident_refuse(void)
+{
+    return error_remedy(error_set(ECHILD, "the object belongs to the process that forked this one"),
+                        "make a new one in the child");
+}
+
+int cancellation_hold(void)
+{
+    int state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+void cancellation_restore(const int *state)
+{
+    pthread_setcancelstate(*state, NULL);
+}

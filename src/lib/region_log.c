@@ -1,0 +1,194 @@
+#include "lib/region_log.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+enum {
+    MAX_DEPTH = 65536,
+    FIRST_DEPTH = 8,
+};
+
+struct frame {
+    uint64_t row;
+    uint64_t ended; /* of the log, at the begin */
+    uint64_t start_ns;
+    uint64_t words[];
+};
+
+int region_table_row(struct region_table *table, const char *name)
+{
+    int row = interner_find(&table->names, name, strlen(name));
+    if (row >= 0)
+        return row;
+    AUTO_FREE struct region_figures *figures = calloc(table->measure_count, sizeof(*figures));
+    if (!figures)
+        return error_no_memory();
+    TRY(vec_reserve(&table->rows, table->rows.count + 1));
+    row = TRY(interner_add(&table->names, name, strlen(name)));
+    table->rows.items[table->rows.count++] =
+        (struct region_row){.name = interner_text(&table->names, row), .figures = TAKE(figures)};
+    return row;
+}
+
+int region_table_merge(struct region_table *table, const struct region_table *other)
+{
+    vec_each(theirs, &other->rows) {
+        int row = TRY(region_table_row(table, theirs->name));
+        for (size_t i = 0; i < table->measure_count; i++) {
+            struct region_figures *sum = &table->rows.items[row].figures[i];
+            const struct region_figures *part = &theirs->figures[i];
+            TRY(latency_merge(&sum->calls, &part->calls));
+            sum->total += part->total;
+            sum->span_ns += part->span_ns;
+            sum->missed_ns += part->missed_ns;
+            sum->unseen_ns += part->unseen_ns;
+        }
+    }
+    return 0;
+}
+
+void region_table_clear(struct region_table *table)
+{
+    vec_each(row, &table->rows) {
+        for (size_t i = 0; i < table->measure_count; i++)
+            latency_deinit(&row->figures[i].calls);
+        free(row->figures);
+    }
+    vec_deinit(&table->rows);
+    interner_deinit(&table->names);
+    *table = (struct region_table){.measure_count = table->measure_count};
+}
+
+uint64_t region_figures_total(const struct region_figures *figures)
+{
+    double seen_ns = figures->span_ns - figures->unseen_ns;
+    if (figures->unseen_ns == 0 || seen_ns <= 0)
+        return figures->total;
+    return (uint64_t)((double)figures->total * figures->span_ns / seen_ns);
+}
+
+double region_figures_coverage(const struct region_figures *figures)
+{
+    return figures->missed_ns > 0 ? 1 - figures->missed_ns / figures->span_ns : 1;
+}
+
+static size_t frame_words(const struct region_log *log)
+{
+    return sizeof(struct frame) / sizeof(uint64_t) + log->counters.word_count;
+}
+
+static struct frame *frame_at(const struct region_log *log, size_t depth)
+{
+    return (struct frame *)&log->open.items[depth * frame_words(log)];
+}
+
+int region_log_init(struct region_log *log, const struct counter_set *plan,
+                    const struct region_cost *costs)
+{
+    *log = (struct region_log){.costs = costs,
+                               .lock = PTHREAD_MUTEX_INITIALIZER,
+                               .table.measure_count = 1 + plan->counters.count};
+    TRY(self_counters_open(&log->counters, plan, true));
+    TRY(vec_extend(&log->open, FIRST_DEPTH * frame_words(log)));
+    return self_counters_switch(&log->counters, true);
+}
+
+void region_log_deinit(struct region_log *log)
+{
+    self_counters_deinit(&log->counters);
+    region_table_clear(&log->table);
+    vec_deinit(&log->open);
+}
+
+int region_log_find(struct region_log *log, const char *name)
+{
+    uint32_t *recent = &log->recent[hash_mix((uintptr_t)name, 0) % RECENT_NAMES];
+    if (*recent < log->table.rows.count && strcmp(log->table.rows.items[*recent].name, name) == 0)
+        return (int)*recent;
+    int row = interner_find(&log->table.names, name, strlen(name));
+    *recent = row;
+    return row;
+}
+
+int region_log_add(struct region_log *log, const char *name)
+{
+    pthread_mutex_lock(&log->lock);
+    int row = region_table_row(&log->table, name);
+    pthread_mutex_unlock(&log->lock);
+    return row;
+}
+
+/* The clock is read inside the counters, since it is the cheaper of the two. */
+int region_log_begin(struct region_log *log, size_t row)
+{
+    if (log->depth == MAX_DEPTH)
+        return error_remedy(error_set(E2BIG, "%d regions are open on this thread", MAX_DEPTH),
+                            "end each region that is begun");
+    TRY(vec_extend(&log->open, (log->depth + 1) * frame_words(log)));
+    struct frame *frame = frame_at(log, log->depth);
+    frame->row = row;
+    frame->ended = log->ended;
+    TRY(self_counters_snapshot(&log->counters, frame->words));
+    log->depth++;
+    log->table.rows.items[row].open_calls++;
+    frame->start_ns = clock_now_ns();
+    return 0;
+}
+
+struct call {
+    uint64_t elapsed_ns;
+    uint64_t nested; /* regions within it */
+    bool is_outermost;
+};
+
+static inline int add_call(struct region_figures *figures, const struct call *call,
+                           struct count count, struct region_cost cost)
+{
+    double span_ns = (double)(int64_t)(call->elapsed_ns + 1);
+    figures->span_ns += span_ns;
+    figures->missed_ns += span_ns * (1 - count.coverage);
+    if (count.quality == COUNT_MISSING) {
+        figures->unseen_ns += span_ns;
+        return 0;
+    }
+    uint64_t value = count.value - MIN(count.value, cost.own + call->nested * cost.nested);
+    TRY(latency_add(&figures->calls, value));
+    figures->total += call->is_outermost ? value : 0;
+    return 0;
+}
+
+static int add_calls(struct region_log *log, struct region_row *row, const struct call *call,
+                     const uint64_t *words)
+{
+    TRY(add_call(&row->figures[MEASURE_ELAPSED], call,
+                 (struct count){call->elapsed_ns, COUNT_EXACT, 1}, log->costs[MEASURE_ELAPSED]));
+    for (size_t i = 0; i < log->counters.events.count; i++)
+        TRY(add_call(&row->figures[i + 1], call, self_counters_count(&log->counters, i, words),
+                     log->costs[i + 1]));
+    return 0;
+}
+
+int region_log_end(struct region_log *log, const char *name)
+{
+    uint64_t end_ns = clock_now_ns();
+    uint64_t words[log->counters.word_count + 1];
+    int code = self_counters_snapshot(&log->counters, words);
+    if (log->depth == 0)
+        return error_set(EINVAL, "cannot end the region '%s': this thread has none open", name);
+    const struct frame *frame = frame_at(log, log->depth - 1);
+    struct region_row *row = &log->table.rows.items[frame->row];
+    if (strcmp(row->name, name) != 0)
+        return error_set(EINVAL, "cannot end the region '%s': the innermost open one is '%s'", name,
+                         row->name);
+    log->depth--;
+    struct call call = {end_ns - frame->start_ns, log->ended++ - frame->ended,
+                        --row->open_calls == 0};
+    TRY(code);
+    for (size_t i = 0; i < log->counters.word_count; i++)
+        words[i] -= frame->words[i];
+    pthread_mutex_lock(&log->lock);
+    code = add_calls(log, row, &call, words);
+    pthread_mutex_unlock(&log->lock);
+    return code;
+}

@@ -1,0 +1,289 @@
+#include "lib/regions.h"
+
+#include <string.h>
+
+enum {
+    MAX_REGIONS = 1000,
+    MAX_NAME_BYTES = 255,
+    CALIBRATION_ROUNDS = 40,
+    CALIBRATION_NESTED = 8,
+};
+
+#define DEFAULT_EVENTS "task-clock,page-faults,cycles,instructions"
+
+/* One thread's part in one set. The thread frees it; the set may empty it before. */
+struct membership {
+    ptk_regions *regions;
+    struct membership *next; /* of the same thread */
+    struct resident resident;
+    struct region_log log;
+};
+
+static _Thread_local struct membership *memberships;
+static pthread_key_t exit_key;
+static int exit_key_failure;
+
+DEFINE_CLEANUP(ptk_regions)
+
+/* Drops a reference and the lock. */
+static void release(ptk_regions *regions)
+{
+    bool is_last = --regions->references == 0;
+    pthread_mutex_unlock(&regions->lock);
+    if (is_last)
+        free(regions);
+}
+
+static void empty_membership(struct membership *member)
+{
+    resident_leave(&member->resident);
+    region_log_deinit(&member->log);
+}
+
+static void end_membership(struct membership *member)
+{
+    ptk_regions *regions = member->regions;
+    pthread_mutex_lock(&regions->lock);
+    vec_each(entry, &regions->members) {
+        if (*entry != member)
+            continue;
+        *entry = regions->members.items[--regions->members.count];
+        regions->lacks_threads |= region_table_merge(&regions->past, &member->log.table) < 0;
+        empty_membership(member);
+    }
+    release(regions);
+    free(member);
+}
+
+static bool is_destroyed(ptk_regions *regions)
+{
+    pthread_mutex_lock(&regions->lock);
+    bool has_costs = regions->costs;
+    pthread_mutex_unlock(&regions->lock);
+    return !has_costs;
+}
+
+/* Ends the calling thread's memberships: all, or those in sets that were destroyed. */
+static void end_memberships(bool ends_all)
+{
+    for (struct membership **link = &memberships; *link;) {
+        struct membership *member = *link;
+        if (member->regions->resident.is_inherited ||
+            !(ends_all || is_destroyed(member->regions))) {
+            link = &member->next;
+            continue;
+        }
+        *link = member->next;
+        end_membership(member);
+    }
+}
+
+static void on_thread_exit(UNUSED void *value)
+{
+    AUTO_UNCANCELLABLE;
+    end_memberships(true);
+}
+
+static void create_exit_key(void)
+{
+    exit_key_failure = pthread_key_create(&exit_key, on_thread_exit);
+}
+
+static void abandon(void *counters)
+{
+    self_counters_abandon(counters);
+}
+
+static int enrol(struct membership *member)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+    int failure = exit_key_failure ?: pthread_setspecific(exit_key, &exit_key);
+    if (failure)
+        return error_set(failure, "cannot watch for the end of the thread: %s", strerror(failure));
+    ptk_regions *regions = member->regions;
+    TRY(region_log_init(&member->log, &regions->events.plan, regions->costs));
+    TRY(resident_enter(&member->resident, abandon, &member->log.counters));
+    pthread_mutex_lock(&regions->lock);
+    int code = vec_push(&regions->members, member);
+    regions->references += code >= 0;
+    pthread_mutex_unlock(&regions->lock);
+    return code;
+}
+
+static int join(ptk_regions *regions)
+{
+    AUTO_UNCANCELLABLE;
+    end_memberships(false);
+    AUTO_FREE struct membership *member = calloc(1, sizeof(*member));
+    if (!member)
+        return error_no_memory();
+    member->regions = regions;
+    int code = enrol(member);
+    if (code < 0) {
+        empty_membership(member);
+        return code;
+    }
+    member->next = memberships;
+    memberships = TAKE(member);
+    return 0;
+}
+
+static inline struct region_log *find_log(const ptk_regions *regions)
+{
+    for (struct membership *member = memberships; member; member = member->next)
+        if (member->regions == regions)
+            return &member->log;
+    return NULL;
+}
+
+static int declare_locked(struct region_table *table, const char *name)
+{
+    size_t length = strnlen(name, MAX_NAME_BYTES + 1);
+    if (length == 0 || length > MAX_NAME_BYTES)
+        return error_set(EINVAL, "the name of a region must have 1 to %d bytes", MAX_NAME_BYTES);
+    if (table->rows.count == MAX_REGIONS && interner_find(&table->names, name, length) < 0)
+        return error_remedy(error_set(E2BIG, "cannot begin the region '%s': there are %d already",
+                                      name, MAX_REGIONS),
+                            "name regions after the code, not after its input");
+    return region_table_row(table, name);
+}
+
+static int declare(ptk_regions *regions, struct region_log *log, const char *name)
+{
+    pthread_mutex_lock(&regions->lock);
+    int code = declare_locked(&regions->past, name);
+    pthread_mutex_unlock(&regions->lock);
+    return code < 0 ? code : region_log_add(log, name);
+}
+
+/* Not inlined, so that calibration runs the very code that the caller will. */
+__attribute__((noinline)) int ptk_region_begin(ptk_regions *regions, const char *name)
+{
+    if (!regions)
+        return 0;
+    REQUIRE(name);
+    TRY(resident_check(&regions->resident));
+    struct region_log *log = find_log(regions);
+    if (!log) {
+        TRY(join(regions));
+        log = &memberships->log;
+    }
+    int row = region_log_find(log, name);
+    if (row < 0)
+        row = TRY(declare(regions, log, name));
+    return region_log_begin(log, row);
+}
+
+__attribute__((noinline)) int ptk_region_end(ptk_regions *regions, const char *name)
+{
+    if (!regions)
+        return 0;
+    REQUIRE(name);
+    TRY(resident_check(&regions->resident));
+    struct region_log *log = find_log(regions);
+    if (!log)
+        return error_set(EINVAL, "cannot end the region '%s': this thread has begun none", name);
+    return region_log_end(log, name);
+}
+
+/* Measures empty regions, and a region that holds only such. */
+static int calibrate(ptk_regions *regions)
+{
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+        TRY(ptk_region_begin(regions, "outer"));
+        for (int i = 0; i < CALIBRATION_NESTED; i++) {
+            TRY(ptk_region_begin(regions, "empty"));
+            TRY(ptk_region_end(regions, "empty"));
+        }
+        TRY(ptk_region_end(regions, "outer"));
+    }
+    struct region_table *table = &find_log(regions)->table;
+    for (size_t i = 0; i < table->measure_count; i++) {
+        uint64_t outer = latency_percentile(&table->rows.items[0].figures[i].calls, 50);
+        uint64_t own = latency_percentile(&table->rows.items[1].figures[i].calls, 50);
+        regions->costs[i] =
+            (struct region_cost){own, (outer - MIN(outer, own)) / CALIBRATION_NESTED};
+    }
+    region_table_clear(table);
+    region_table_clear(&regions->past);
+    return 0;
+}
+
+int ptk_regions_create(const struct ptk_regions_options *options, ptk_regions **out)
+{
+    AUTO_UNCANCELLABLE;
+    REQUIRE(out);
+    *out = NULL;
+    struct ptk_regions_options chosen;
+    TRY(boundary_take(options, &chosen, sizeof(chosen)));
+    CLEANUP(cleanup_ptk_regions) ptk_regions *regions = malloc(sizeof(*regions));
+    if (!regions)
+        return error_no_memory();
+    *regions = (ptk_regions){.lock = PTHREAD_MUTEX_INITIALIZER, .references = 1};
+    struct event_list *events = &regions->events.list;
+    if (!chosen.events || chosen.events[0])
+        TRY(event_list_parse(events, chosen.events ?: DEFAULT_EVENTS));
+    TRY(thread_events_plan(&regions->events, chosen.events ? events->count : 0));
+    regions->past.measure_count = 1 + events->count;
+    regions->costs = calloc(regions->past.measure_count, sizeof(*regions->costs));
+    if (!regions->costs)
+        return error_no_memory();
+    TRY(resident_enter(&regions->resident, NULL, regions));
+    TRY(calibrate(regions));
+    *out = TAKE(regions);
+    return 0;
+}
+
+void ptk_regions_destroy(ptk_regions *regions)
+{
+    if (!regions || regions->resident.is_inherited)
+        return;
+    AUTO_UNCANCELLABLE;
+    resident_leave(&regions->resident);
+    pthread_mutex_lock(&regions->lock);
+    vec_each(member, &regions->members)
+        empty_membership(*member);
+    vec_deinit(&regions->members);
+    region_table_clear(&regions->past);
+    thread_events_deinit(&regions->events);
+    free(TAKE(regions->costs));
+    release(regions);
+    end_memberships(false);
+}
+
+const char *ptk_regions_name(ptk_regions *regions, size_t index)
+{
+    if (!regions || regions->resident.is_inherited)
+        return NULL;
+    pthread_mutex_lock(&regions->lock);
+    const char *name =
+        index < regions->past.rows.count ? regions->past.rows.items[index].name : NULL;
+    pthread_mutex_unlock(&regions->lock);
+    return name;
+}
+
+static int gather_locked(ptk_regions *regions, struct region_table *table)
+{
+    if (regions->lacks_threads)
+        return error_set(ENOMEM, "the regions of a thread were lost, since memory ran out");
+    TRY(region_table_merge(table, &regions->past));
+    vec_each(member, &regions->members) {
+        struct region_log *log = &(*member)->log;
+        pthread_mutex_lock(&log->lock);
+        int code = region_table_merge(table, &log->table);
+        pthread_mutex_unlock(&log->lock);
+        TRY(code);
+    }
+    return 0;
+}
+
+int regions_gather(ptk_regions *regions, struct region_table *table)
+{
+    TRY(resident_check(&regions->resident));
+    table->measure_count = 1 + regions->events.list.count;
+    pthread_mutex_lock(&regions->lock);
+    int code = gather_locked(regions, table);
+    pthread_mutex_unlock(&regions->lock);
+    return code;
+}

@@ -1,0 +1,15 @@
+/* A list of events, with what the calling user can count of them on a thread of this process. */
+#pragma once
+
+#include "pmu/self_counters.h"
+
+struct thread_events {
+    struct event_list list;
+    struct counter_set plan;
+};
+
+/* Plans the events of `list`, and fails if one of the first `required` cannot be counted. */
+int thread_events_plan(struct thread_events *events, size_t required);
+const char *thread_events_scope(const struct counter *counter);
+/* Safe on zeroed events. */
+void thread_events_deinit(struct thread_events *events);
