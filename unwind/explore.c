@@ -83,6 +83,15 @@ static bool store(struct path *path, struct value address, struct value value)
     return true;
 }
 
+static void note_call(struct path *path)
+{
+    struct value sp = path->registers[REGISTER_SP], highest = path->sp_at_call;
+    if (highest.kind != VALUE_SUM ||
+        (sp.kind == VALUE_SUM && sp.base == highest.base && sp.offset > highest.offset))
+        path->sp_at_call = sp;
+    path->has_called = true;
+}
+
 static bool apply(struct path *path, const struct instruction *instruction)
 {
     struct value before[REGISTER_COUNT];
@@ -99,8 +108,7 @@ static bool apply(struct path *path, const struct instruction *instruction)
     uint32_t clobbers = instruction->clobbers;
     if (instruction->flow == FLOW_CALL) {
         clobbers = ~(REGISTERS_CALLEE_SAVED | 1U << REGISTER_SP);
-        path->has_called = true;
-        path->sp_at_call = path->registers[REGISTER_SP];
+        note_call(path);
     }
     for (int number = 0; number < REGISTER_COUNT; number++) {
         if (clobbers >> number & 1)

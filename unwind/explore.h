@@ -31,7 +31,7 @@ struct path {
     } slots[MAX_SLOTS]; /* known values that the path has stored */
     size_t slot_count;
     bool has_called;
-    struct value sp_at_call; /* at the last one */
+    struct value sp_at_call; /* the highest at any call */
 };
 
 /* Sees each instruction once, with the path as it is before it runs or, for one that leaves the

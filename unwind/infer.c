@@ -32,7 +32,10 @@ static bool describe_return(const struct path *path, struct rule *rule)
     struct value address = ISA_LINK_MASK ? path->registers[ISA_LINK] : path_load(path, sp);
     /* A call that does not return is followed by the next function, which returns with the stack
      * as the call left it. A real caller would have had to align it. */
-    if (cfa.kind != VALUE_SUM || (path->has_called && value_equals(path->sp_at_call, sp)))
+    struct value at_call = path->sp_at_call;
+    if (at_call.kind == VALUE_SUM && at_call.base == sp.base && at_call.offset >= sp.offset)
+        return false;
+    if (cfa.kind != VALUE_SUM || (is_stack_address(sp) && sp.offset < 0))
         return false;
 
     *rule = (struct rule){.cfa_register = cfa.base, .cfa_offset = cfa.offset};
@@ -180,6 +183,10 @@ bool infer_from_prologue(struct image *image, uint64_t pc, bool after_call, stru
         if (!code_read(image, pc - back, window))
             break;
         if (!instruction_starts_function(window + CODE_MARGIN, pc - back))
+            continue;
+        /* What follows a call may be the pushing of arguments; only alignment would tell. */
+        uint64_t target;
+        if (!after_call && infer_call_before(image, pc - back, &target))
             continue;
         tried++;
         struct rule candidate;

@@ -1,0 +1,141 @@
+/* step_and_walk exec|stop COMMAND...
+ *
+ * Runs a program one instruction at a time, from its exec or from where it stops itself, and walks
+ * the stack at each one. The right answer comes from watching the calls and returns, and owes
+ * nothing to unwind tables. The program must have one thread, and use neither signals nor longjmp.
+ */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "tests/unwind/judge.h"
+#include "unwind/isa.h"
+
+enum {
+    COPY_BYTES = 32 << 10,
+    MAX_INSTRUCTION_BYTES = 15,
+};
+
+struct call {
+    uint64_t return_address;
+    uint64_t sp; /* 0 if the call was not seen */
+};
+
+struct tally {
+    struct walk walk;
+    json_t *wrong, *cut;
+};
+
+static struct process_code code;
+static VEC(struct call) calls;
+
+static void be_traced(void)
+{
+    ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+}
+
+static void read_mappings(pid_t pid)
+{
+    AUTO_FCLOSE FILE *maps = NULL;
+    MUST(file_open_text(&maps, "/proc/%d/maps", pid));
+    char line[PATH_MAX + 128];
+    while (fgets(line, sizeof(line), maps)) {
+        uint64_t start, end, offset;
+        char mode[5], path[4096] = "";
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %4095[^\n]", &start, &end,
+                   mode, &offset, path) >= 4 &&
+            mode[2] == 'x')
+            code_map(&code, path, start, end - start, offset);
+    }
+}
+
+/* Like the kernel's copy: from the stack pointer up to the first page that is missing. */
+static struct stack_memory copy_stack(pid_t pid, uint64_t sp)
+{
+    static uint8_t bytes[COPY_BYTES];
+    struct iovec local = {bytes, sizeof(bytes)}, remote = {(void *)sp, sizeof(bytes)};
+    ssize_t size = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    return (struct stack_memory){.base = sp, .bytes = bytes, .size = MAX(size, 0)};
+}
+
+static void track_calls(const struct registers *before, const struct walk_input *input)
+{
+    const struct registers *now = input->registers;
+    uint64_t link = now->values[ISA_LINK];
+    if (ISA_CALL_PUSHES && input->memory->size >= sizeof(link))
+        memcpy(&link, input->memory->bytes, sizeof(link));
+    if (calls.count && now->pc == vec_last(&calls)->return_address &&
+        (!vec_last(&calls)->sp || registers_sp(now) == vec_last(&calls)->sp))
+        calls.count--;
+    else if (registers_sp(now) + ISA_CALL_PUSHES == registers_sp(before) && now->pc != link &&
+             link - before->pc - 1 < MAX_INSTRUCTION_BYTES &&
+             (ISA_CALL_PUSHES || link == before->pc + ISA_CODE_UNIT))
+        MUST(vec_push(&calls, (struct call){link, registers_sp(before)}));
+}
+
+static void judge(struct tally *tally)
+{
+    const struct walk *walk = &tally->walk;
+    size_t right = 1;
+    while (right < walk->frames.count && right <= calls.count &&
+           walk->frames.items[right].address + 1 == calls.items[calls.count - right].return_address)
+        right++;
+    if (right < walk->frames.count || (walk->end == END_WHOLE && right <= calls.count))
+        code_count_place(&code, &walk->frames.items[right - 1], tally->wrong);
+    else if (walk->end != END_WHOLE)
+        code_count_place(&code, vec_last(&walk->frames), tally->cut);
+}
+
+static void skip_to_stop(pid_t pid)
+{
+    waitpid(pid, NULL, 0);
+    ptrace(PTRACE_CONT, pid, NULL, NULL);
+    waitpid(pid, NULL, 0);
+    ptrace(PTRACE_SINGLESTEP, pid, NULL, NULL);
+}
+
+/* Calls made before the first step have to be taken from the first walk. */
+static void assume_calls(const struct walk *walk)
+{
+    for (size_t i = walk->frames.count - 1; i > 0; i--)
+        MUST(vec_push(&calls, (struct call){walk->frames.items[i].address + 1, 0}));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        errx(2, "usage: step_and_walk exec|stop COMMAND...");
+    pid_t pid = start_command(argv + 2, be_traced);
+    if (strcmp(argv[1], "stop") == 0)
+        skip_to_stop(pid);
+    struct tally full = {.wrong = json_object(), .cut = json_object()};
+    struct tally blind = {.wrong = json_object(), .cut = json_object()};
+    struct registers before = {0}, now;
+    int status, steps = 0;
+    for (; waitpid(pid, &status, 0) == pid && WIFSTOPPED(status); steps++) {
+        if (WSTOPSIG(status) != SIGTRAP)
+            errx(1, "the program got signal %d", WSTOPSIG(status));
+        MUST(arch_registers_from_ptrace(pid, &now));
+        if (!space_find(&code.space, now.pc))
+            read_mappings(pid);
+        struct stack_memory memory = copy_stack(pid, registers_sp(&now));
+        struct walk_input input = {.space = &code.space, .registers = &now, .memory = &memory};
+        track_calls(&before, &input);
+        MUST(walk_dwarf(&input, &full.walk));
+        if (steps == 0)
+            assume_calls(&full.walk);
+        judge(&full);
+        walk_blind(&input, &blind.walk);
+        judge(&blind);
+        before = now;
+        ptrace(PTRACE_SINGLESTEP, pid, NULL, NULL);
+    }
+    walk_deinit(&full.walk);
+    walk_deinit(&blind.walk);
+    return print_result(json_pack("{si si so so so so}", "status", status, "steps", steps, "wrong",
+                                  full.wrong, "cut", full.cut, "blind_wrong", blind.wrong,
+                                  "blind_cut", blind.cut));
+}

@@ -1,0 +1,7 @@
+CI_PACKAGES += clang lld mold musl-tools golang-go rustc g++
+
+UNWIND_JUDGES := $(addprefix $(BUILD)/tests/unwind/,compare_walkers step_and_walk check_inference)
+TEST_PROGRAMS += $(UNWIND_JUDGES)
+
+$(UNWIND_JUDGES): %: %.o $(BUILD)/tests/unwind/judge.o $(BUILD)/libcore.a
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)
