@@ -1,5 +1,6 @@
 /* Modules made from copies of this program: whole, cut short and damaged. */
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
