@@ -1,5 +1,6 @@
 #include "unwind/cursor.h"
 
+#include "unwind/evidence.h"
 #include "unwind/expression.h"
 #include "unwind/isa.h"
 #include "unwind/module_rules.h"
@@ -28,6 +29,8 @@ HOT int enter(struct cursor *cursor, uint64_t pc, bool is_exact)
         rule = module_rule(mapping->module, pc - mapping->bias, is_exact ? 0 : QUESTION_AFTER_CALL);
     if (!rule)
         return -ENOMEM;
+    if (rule->kind == RULE_NO_CALL)
+        return cursor_stop(cursor, END_BAD_CALLER);
     cursor->registers.pc = pc;
     cursor->is_exact = is_exact;
     cursor->mapping = mapping;
@@ -159,7 +162,8 @@ static int step_by_expressions(struct cursor *cursor, const struct rule *rule)
     size_t count;
     if (dwarf_frame_cfa(rule->frame, &ops, &count) < 0)
         return cursor_stop(cursor, END_NO_RULE);
-    if (!expression_evaluate(ops, count, &context, &place))
+    if (!expression_evaluate(ops, count, &context, &place) &&
+        !TRY(evidence_of_red_zone_cfa(cursor, ops, count, &place.number)))
         return cursor_stop(cursor, place.failure);
     context.cfa = place.number;
 
@@ -192,43 +196,6 @@ static int step_by_expressions(struct cursor *cursor, const struct rule *rule)
     return cursor_enter(cursor, caller.pc, false);
 }
 
-/* What comes before a word that may be a return address, as an enum call_kind. Code that cannot be
- * read has the benefit of the doubt. */
-static int call_before(const struct cursor *cursor, uint64_t word)
-{
-    uint64_t pc = isa_strip_address(word);
-    const struct mapping *mapping = space_find(cursor->space, pc - 1);
-    if (!mapping || !mapping->module)
-        return mapping ? CALL_OTHER : CALL_NONE;
-    int kind = module_call_before(mapping->module, pc - mapping->bias);
-    if (kind != CALL_NONE)
-        return kind;
-    const struct rule *rule = module_rule(mapping->module, pc - mapping->bias, QUESTION_AFTER_CALL);
-    if (!rule)
-        return -ENOMEM;
-    return rule->flags & RULE_LANDING ? CALL_OTHER : CALL_NONE;
-}
-
-/* If a leaf keeps no record, the frame pointer is its caller's, and following it would skip that
- * caller. The sign is a return address into described code where the leaf's own would be. */
-static int hides_caller(const struct cursor *cursor)
-{
-    const int words = ISA_LINK_MASK ? 1 : 8;
-    const struct registers *registers = &cursor->registers;
-    for (int i = 0; cursor->is_exact && i < words; i++) {
-        uint64_t slot = registers_sp(registers) + 8 * i, word = registers->values[ISA_LINK];
-        if (!ISA_LINK_MASK &&
-            (slot >= registers->values[REGISTER_FP] || !stack_read(cursor->memory, slot, &word)))
-            break;
-        word = isa_strip_address(word);
-        const struct mapping *mapping = space_find(cursor->space, word - 1);
-        if (mapping && mapping->module && TRY(call_before(cursor, word)) != CALL_NONE &&
-            cfi_covers(&mapping->module->cfi, word - 1 - mapping->bias))
-            return true;
-    }
-    return false;
-}
-
 static int step_by_frame_pointer(struct cursor *cursor, enum stack_end failure)
 {
     struct registers *registers = &cursor->registers;
@@ -242,7 +209,8 @@ static int step_by_frame_pointer(struct cursor *cursor, enum stack_end failure)
         return cursor_stop(cursor, is_cut ? END_COPY_FULL : failure);
     }
     /* A record that belongs to described code is not this frame's, but one further up. */
-    if (TRY(call_before(cursor, pc)) != CALL_OTHER || TRY(hides_caller(cursor)))
+    if (TRY(evidence_of_call(cursor, pc)) != CALL_OTHER ||
+        TRY(evidence_of_hidden_caller(cursor, pc)))
         return cursor_stop(cursor, failure);
 
     /* With a link register the record may lie anywhere in the frame, and sp is only a bound. */
@@ -263,7 +231,7 @@ static int step_from_jit(struct cursor *cursor)
         bool pushed = cursor_knows(cursor, REGISTER_FP) && top == registers->values[REGISTER_FP];
         uint64_t cfa = sp + (pushed ? 16 : 8);
         if (cfa % ISA_STACK_ALIGNMENT == 0 && stack_read(cursor->memory, cfa - 8, &top) &&
-            TRY(call_before(cursor, top)) == CALL_OTHER)
+            TRY(evidence_of_call(cursor, top)) == CALL_OTHER)
             return step_by_offsets(cursor, &(struct rule){.return_offset = -8}, cfa);
     }
     return step_by_frame_pointer(cursor, END_JIT);
@@ -308,7 +276,7 @@ static int step_by_offsets_with_care(struct cursor *cursor)
         return 0;
     if (rule->flags & RULE_INFERRED &&
         (rule->return_in_link || stack_read(cursor->memory, cfa + rule->return_offset, &pc)) &&
-        TRY(call_before(cursor, pc)) == CALL_NONE)
+        TRY(evidence_of_call(cursor, pc)) == CALL_NONE)
         return step_by_frame_pointer(cursor, END_NO_RULE);
     return step_by_offsets(cursor, rule, cfa);
 }

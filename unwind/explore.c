@@ -7,6 +7,7 @@
 enum {
     MAX_INSTRUCTIONS = 1024,
     MAX_FORKS = 32,
+    FUNCTION_ALIGNMENT = 16,
     VISIT_SLOTS = 2 * MAX_INSTRUCTIONS,
 };
 
@@ -17,8 +18,11 @@ struct explorer {
     void *context;
     bool is_consistent;
 
-    struct path forks[MAX_FORKS];
-    size_t fork_count;
+    /* Paths that may have left the function wait until the others have had their say. */
+    struct path_stack {
+        struct path paths[MAX_FORKS];
+        size_t count;
+    } forks, doubtful;
 
     struct visit {
         int32_t distance; /* from the start */
@@ -126,9 +130,9 @@ static bool note_visit(struct explorer *explorer, const struct path *path)
         const struct visit *earlier = &explorer->visits[explorer->visit_index[slot] - 1];
         if (earlier->distance != now.distance)
             continue;
-        if (earlier->sp.base == now.sp.base || earlier->sp.kind != now.sp.kind)
-            explorer->is_consistent &=
-                earlier->sp.kind == now.sp.kind && earlier->sp.offset == now.sp.offset;
+        bool differs = earlier->sp.base == now.sp.base && earlier->sp.offset != now.sp.offset;
+        if (earlier->sp.kind != now.sp.kind || (differs && !path->may_have_left))
+            explorer->is_consistent = false;
         return false;
     }
     if (explorer->visit_count == MAX_INSTRUCTIONS)
@@ -136,6 +140,22 @@ static bool note_visit(struct explorer *explorer, const struct path *path)
     explorer->visits[explorer->visit_count++] = now;
     explorer->visit_index[slot] = (uint16_t)explorer->visit_count;
     return true;
+}
+
+static void postpone(struct path_stack *stack, const struct path *path, uint64_t pc)
+{
+    if (stack->count < MAX_FORKS) {
+        stack->paths[stack->count] = *path;
+        stack->paths[stack->count++].pc = pc;
+    }
+}
+
+/* Functions start at aligned addresses, with padding before them. */
+static bool may_be_boundary(struct image *image, uint64_t address)
+{
+    struct instruction instruction;
+    code_decode(image, address, &instruction);
+    return instruction.flow == FLOW_PADDING || address % FUNCTION_ALIGNMENT == 0;
 }
 
 /* Returns false if the visitor has seen enough. */
@@ -151,12 +171,14 @@ static bool follow(struct explorer *explorer, struct path *path)
             return false;
         if (!apply(path, &instruction))
             break;
-        if (instruction.flow == FLOW_BRANCH && explorer->fork_count < MAX_FORKS) {
-            struct path *fork = &explorer->forks[explorer->fork_count++];
-            *fork = *path;
-            fork->pc += instruction.distance;
-        }
+        if (instruction.flow == FLOW_BRANCH)
+            postpone(&explorer->forks, path, path->pc + instruction.distance);
         path->pc += instruction.flow == FLOW_JUMP ? instruction.distance : instruction.length;
+        if (instruction.flow == FLOW_CALL && may_be_boundary(explorer->image, path->pc)) {
+            path->may_have_left = true;
+            postpone(&explorer->doubtful, path, path->pc);
+            break;
+        }
     }
     return true;
 }
@@ -172,7 +194,11 @@ bool explore(struct image *image, uint64_t start, bool after_call, path_visitor 
     if (after_call)
         apply(&path, &(struct instruction){.flow = FLOW_CALL});
 
-    while (follow(&explorer, &path) && explorer.fork_count)
-        path = explorer.forks[--explorer.fork_count];
+    while (follow(&explorer, &path)) {
+        struct path_stack *stack = explorer.forks.count ? &explorer.forks : &explorer.doubtful;
+        if (!stack->count)
+            break;
+        path = stack->paths[--stack->count];
+    }
     return explorer.is_consistent;
 }

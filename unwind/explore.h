@@ -31,6 +31,7 @@ struct path {
     } slots[MAX_SLOTS]; /* known values that the path has stored */
     size_t slot_count;
     bool has_called;
+    bool may_have_left;      /* it went on from a call that may be the end of its function */
     struct value sp_at_call; /* the highest at any call */
 };
 

@@ -113,14 +113,23 @@ static const struct image_block *find_block(struct image *image, uint64_t offset
     return *slot;
 }
 
-size_t image_read(struct image *image, uint64_t address, size_t size, void *bytes)
+/* Finds the bytes in the file, and shortens `size` to fit their segment. */
+static uint64_t find_offset(const struct image *image, uint64_t address, size_t *size)
 {
     const GElf_Phdr *segment = image_segment(image, address);
-    if (!segment)
-        return 0;
-    uint64_t offset = address - segment->p_vaddr + segment->p_offset;
-    size = MIN(size, segment->p_filesz - (address - segment->p_vaddr));
+    *size = segment ? MIN(*size, segment->p_filesz - (address - segment->p_vaddr)) : 0;
+    return segment ? address - segment->p_vaddr + segment->p_offset : 0;
+}
 
+size_t image_read_once(const struct image *image, uint64_t address, size_t size, void *bytes)
+{
+    uint64_t offset = find_offset(image, address, &size);
+    return read_uncached(image, offset, size, bytes);
+}
+
+size_t image_read(struct image *image, uint64_t address, size_t size, void *bytes)
+{
+    uint64_t offset = find_offset(image, address, &size);
     size_t done = 0;
     while (done < size && size <= BLOCK_BYTES) {
         size_t within = (offset + done) % BLOCK_BYTES;

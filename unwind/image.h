@@ -27,6 +27,8 @@ void image_deinit(struct image *image);
 const GElf_Phdr *image_segment(const struct image *image, uint64_t address);
 /* Reads at an ELF address, as far as its segment goes, and returns how many bytes there were. */
 size_t image_read(struct image *image, uint64_t address, size_t size, void *bytes);
+/* The same without the cache, for a few bytes whose neighbours will not be wanted. */
+size_t image_read_once(const struct image *image, uint64_t address, size_t size, void *bytes);
 
 /* "" if it has none. */
 const char *section_name(Elf *elf, const GElf_Shdr *header);

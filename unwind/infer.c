@@ -71,6 +71,8 @@ static bool visit_return(void *context, const struct path *path,
     bool leaves = instruction->flow == FLOW_RETURN ||
                   (instruction->flow == FLOW_COMPUTED && is_stack_address(sp) && sp.offset > 0);
     struct rule rule;
+    if (search->found && path->may_have_left)
+        return false;
     if (!leaves || !describe_return(path, &rule))
         return true;
 
@@ -165,11 +167,14 @@ static bool describe_arrival(const struct arrival *arrival, struct rule *rule)
     if (!is_stack_address(base) || !offset_between(base, entry_cfa, &rule->cfa_offset))
         return false;
 
-    /* A start that is not this function's leaves the stack misaligned at a call. Elsewhere nothing
-     * would show that the path ran through a call that does not return. */
-    if (!arrival->after_call)
-        return !path->has_called && (uses_fp || arrival->is_consistent);
-    return uses_fp || (arrival->is_consistent && rule->cfa_offset % ISA_STACK_ALIGNMENT == 0);
+    /* A start that is not this function's leaves the stack misaligned at a call. */
+    int32_t height = rule->cfa_offset;
+    if (!arrival->after_call) {
+        if (path->may_have_left)
+            return false;
+        height = path->has_called ? ISA_CALL_PUSHES - path->sp_at_call.offset : 0;
+    }
+    return uses_fp || (arrival->is_consistent && height % ISA_STACK_ALIGNMENT == 0);
 }
 
 bool infer_from_prologue(struct image *image, uint64_t pc, bool after_call, struct rule *rule)
@@ -219,13 +224,19 @@ bool infer_is_entry(struct image *image, uint64_t address)
     return true;
 }
 
-bool infer_call_before(struct image *image, uint64_t pc, uint64_t *target)
+bool infer_call_before(const struct image *image, uint64_t pc, uint64_t *target)
 {
+    const GElf_Phdr *segment = image_segment(image, pc - 1);
+    uint8_t window[CODE_MARGIN + MAX_CALL_BYTES + CODE_MARGIN] = {0};
+    uint8_t *end = window + CODE_MARGIN + MAX_CALL_BYTES;
+    size_t behind = segment ? MIN(pc - segment->p_vaddr, MAX_CALL_BYTES) : 0;
+    image_read_once(image, pc - behind, behind, end - behind);
+
     bool found = false;
     *target = 0;
-    for (unsigned length = ISA_CODE_UNIT; length <= MAX_CALL_BYTES; length += ISA_CODE_UNIT) {
+    for (unsigned length = ISA_CODE_UNIT; length <= behind && !*target; length += ISA_CODE_UNIT) {
         struct instruction instruction;
-        code_decode(image, pc - length, &instruction);
+        instruction_decode(end - length, &instruction);
         if (instruction.flow != FLOW_CALL || instruction.length != length)
             continue;
         found = true;

@@ -17,4 +17,4 @@ bool infer_frame_size(struct image *image, uint64_t from, uint64_t pc, bool afte
 /* Whether `address` is in the few straight instructions at the ELF entry point. */
 bool infer_is_entry(struct image *image, uint64_t address);
 /* Whether a call ends at `pc`. `target` is zero if it is indirect. */
-bool infer_call_before(struct image *image, uint64_t pc, uint64_t *target);
+bool infer_call_before(const struct image *image, uint64_t pc, uint64_t *target);

@@ -77,25 +77,38 @@ static struct rule infer_rule(struct image *image, uint64_t pc, bool after_call)
     return (struct rule){.kind = RULE_NONE};
 }
 
-static struct rule find_rule(struct module *module, uint64_t pc, bool after_call)
+static struct rule describe_code(struct module *module, uint64_t pc, bool after_call)
 {
-    uint64_t address = pc - after_call;
     struct rule rule;
     struct cfi_row row;
+    if (go_table_find(&module->go, &module->image, pc - after_call, &rule))
+        return rule;
+    if (cfi_find(&module->cfi, pc - after_call, &row))
+        return row.rule;
+    return infer_rule(&module->image, pc, after_call);
+}
+
+/* Checking each return address once catches most of what would otherwise become a wrong caller:
+ * wrong CFI, and stacks that are being rewritten by an exception or a context switch. */
+static struct rule find_rule(struct module *module, uint64_t pc, bool after_call)
+{
+    uint64_t target;
     if (!module->image.is_native)
         return (struct rule){.kind = RULE_FOREIGN};
-    if (go_table_find(&module->go, &module->image, address, &rule))
-        return rule;
-    if (!cfi_find(&module->cfi, address, &row))
-        return infer_rule(&module->image, pc, after_call);
+    if (!after_call)
+        return describe_code(module, pc, false);
 
     /* A planted return address minus one may fall into the function before. And the kernel's own
      * CFI for a return from a signal, where it has any, restores too little. */
-    bool may_be_planted = after_call && (row.end == pc || row.rule.flags & RULE_INTERRUPTED);
-    if (!may_be_planted || !find_landmark(&module->image, address, false, &rule))
-        return row.rule;
-    free(row.rule.frame);
-    return rule;
+    struct rule rule;
+    bool is_called = infer_call_before(&module->image, pc, &target);
+    if (!is_called && find_landmark(&module->image, pc - 1, false, &rule))
+        return rule;
+    rule = describe_code(module, pc, true);
+    if (is_called || rule.kind == RULE_OUTERMOST || rule.flags & RULE_LANDING)
+        return rule;
+    free(rule.frame);
+    return (struct rule){.kind = RULE_NO_CALL};
 }
 
 static bool find_offsets(struct cfi *cfi, uint64_t address, struct cfi_row *row)

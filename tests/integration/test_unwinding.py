@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import FIXTURES, build, has_chain, need, public_folder
+from harness import FIXTURES, build, has_chain, need, public_folder, share_under
 
 CUT = "[truncated]"
 CHAIN = ("main", "outer", "middle", "leaf")
@@ -142,6 +142,18 @@ def test_code_that_nothing_explains_is_cut_and_not_guessed(me):
 def test_assembly_without_cfi(me, flags):
     target = build("unwind/calls_assembly.c", str(FIXTURES / "unwind/no_cfi.S"), *flags)
     assert_chain(record(me, target), ("main", "computed", "framed", "frameless", "leaf"))
+
+
+@x86_only
+@pytest.mark.parametrize("digest", ["sha256", "sha512"])
+def test_openssl_assembly_that_keeps_its_frame_in_the_red_zone(me, digest):
+    need("openssl")
+    with open(me.dir / "zeros", "wb") as file:
+        file.truncate(40 << 20)
+    without_sha_instructions = "OPENSSL_ia32cap=:~0x20000000"
+    stacks = record(me, "env", without_sha_instructions, "openssl", digest, "zeros")
+    assert share_under(stacks, CUT) <= 0.01
+    assert share_under(stacks, f"{digest.upper()}_Update") >= 0.5
 
 
 @x86_only

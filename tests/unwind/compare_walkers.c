@@ -127,9 +127,11 @@ static const char *explain_stop(const struct captured *sample, const struct walk
     struct module *module = last->mapping->module;
     if (!module || !cfi_covers(&module->cfi, last->address - last->mapping->bias))
         return "code without CFI";
-    /* It insists on reading a register from the slot that an epilogue popped it from. */
     const struct rule *rule =
         module_rule(leaf->mapping->module, leaf->address - leaf->mapping->bias, 0);
+    if (rule->kind == RULE_GENERAL && theirs->frames.count == 1 && theirs->end == END_UNREADABLE)
+        return "CFA in the red zone";
+    /* It insists on reading a register from the slot that an epilogue popped it from. */
     uint64_t cfa = sample->registers.values[rule->cfa_register] + rule->cfa_offset;
     for (int number = 0; number < REGISTER_COUNT && theirs->end == END_UNREADABLE; number++) {
         if (rule->saved >> number & 1 && cfa + rule->offsets[number] < sample->memory.base)

@@ -8,7 +8,8 @@ import pytest
 from harness import FIXTURES, build, need, program
 
 ASSEMBLY = [str(FIXTURES / "unwind" / "no_cfi.S")] if platform.machine() == "x86_64" else []
-NO_TABLES = ["-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+# Only tables can describe the way in which gcc realigns a frame of unknown size.
+NO_TABLES = ["-g0", "-DALIGNMENT=16", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
 
 
 def ask(runner, judge, *arguments, **options):

@@ -1,0 +1,92 @@
+#include "unwind/evidence.h"
+
+#include <dwarf.h>
+
+#include "unwind/isa.h"
+#include "unwind/stack.h"
+
+enum {
+    MAX_STUB_FRAME = 64,
+    MAX_SEARCHED_FRAME = 4096,
+};
+
+int evidence_of_call(const struct cursor *cursor, uint64_t word)
+{
+    uint64_t pc = isa_strip_address(word);
+    const struct mapping *mapping = space_find(cursor->space, pc - 1);
+    if (!mapping || !mapping->module)
+        return mapping ? CALL_OTHER : CALL_NONE;
+    int kind = module_call_before(mapping->module, pc - mapping->bias);
+    if (kind != CALL_NONE)
+        return kind;
+    const struct rule *rule = module_rule(mapping->module, pc - mapping->bias, QUESTION_AFTER_CALL);
+    if (!rule)
+        return -ENOMEM;
+    return rule->kind == RULE_NO_CALL ? CALL_NONE : CALL_OTHER;
+}
+
+static bool has_jit_code(const struct space *space)
+{
+    vec_each(mapping, &space->mappings) {
+        if (mapping->kind == MAPPING_JIT)
+            return true;
+    }
+    return false;
+}
+
+/* In a runtime with a JIT, the stubs that have no tables share the frame of the code they serve. */
+static int is_other_caller(const struct cursor *cursor, uint64_t word, bool in_runtime)
+{
+    if (TRY(evidence_of_call(cursor, word)) == CALL_NONE)
+        return false;
+    word = isa_strip_address(word) - 1;
+    const struct mapping *mapping = space_find(cursor->space, word);
+    return !in_runtime ||
+           (mapping->module && cfi_covers(&mapping->module->cfi, word - mapping->bias));
+}
+
+/* The sign is a return address on the way to the record. JITs do keep records, and leave old
+ * addresses in their frames, so there only the top of a leaf is looked at. */
+int evidence_of_hidden_caller(const struct cursor *cursor, uint64_t record_pc)
+{
+    const uint64_t *values = cursor->registers.values;
+    bool in_runtime = has_jit_code(cursor->space);
+    uint64_t size = values[REGISTER_FP] - values[REGISTER_SP];
+    if (ISA_LINK_MASK && cursor->is_exact && values[ISA_LINK] != record_pc &&
+        TRY(is_other_caller(cursor, values[ISA_LINK], in_runtime)))
+        return true;
+    if (in_runtime)
+        size = cursor->is_exact ? MIN(size, MAX_STUB_FRAME) : 0;
+    if (size > MAX_SEARCHED_FRAME)
+        return true;
+    for (uint64_t offset = 0, word; offset < size; offset += sizeof(word)) {
+        if (!stack_read(cursor->memory, values[REGISTER_SP] + offset, &word) ||
+            TRY(is_other_caller(cursor, word, in_runtime)))
+            return true;
+    }
+    return false;
+}
+
+/* The frame holds another copy: a word that points up the stack at a return address. It counts only
+ * if the frame has no rival for it. */
+int evidence_of_red_zone_cfa(const struct cursor *cursor, const Dwarf_Op *ops, size_t count,
+                             uint64_t *cfa)
+{
+    if (!ISA_CALL_PUSHES || count != 3 || ops[0].atom != DW_OP_breg0 + REGISTER_SP ||
+        (int64_t)ops[0].number >= 0 || ops[1].atom != DW_OP_deref ||
+        ops[2].atom != DW_OP_plus_uconst || ops[2].number != ISA_CALL_PUSHES)
+        return false;
+    uint64_t sp = registers_sp(&cursor->registers), limit = sp + MAX_SEARCHED_FRAME, found = 0;
+    for (uint64_t slot = sp, word, pc; slot < (found ?: limit); slot += sizeof(word)) {
+        if (!stack_read(cursor->memory, slot, &word))
+            return false;
+        if (word <= slot || word >= limit || !stack_read(cursor->memory, word, &pc) ||
+            TRY(evidence_of_call(cursor, pc)) == CALL_NONE)
+            continue;
+        if (found && word != found)
+            return false;
+        found = word;
+    }
+    *cfa = found + ISA_CALL_PUSHES;
+    return found != 0;
+}
