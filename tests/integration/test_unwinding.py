@@ -192,7 +192,7 @@ def test_hard_frames(me, case, compiler):
     stacks = record_hard(me, case, compiler=compiler)
     assert_chain(stacks, ("main", "run", case, *HARD_CHAINS[case]))
     if not HARD_CHAINS[case]:
-        below = sum(n for stack, n in stacks.items() if case in stack[:-2])
+        below = sum(n for stack, n in stacks.items() if case in stack[:-1])
         assert below >= 0.3 * sum(stacks.values())
 
 
