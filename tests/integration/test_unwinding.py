@@ -90,7 +90,10 @@ def test_cpp_exceptions(me):
     short = {}
     for stack, count in stacks.items():
         key = tuple(name.split("(")[0] for name in stack)
-        short[key] = short.get(key, 0) + count
+        # The last step of a throw overwrites its own return address with the catcher's.
+        if not has_chain(key, "shapes::outer", "_Unwind_RaiseException"):
+            short[key] = short.get(key, 0) + count
+    assert sum(short.values()) >= 0.95 * sum(stacks.values())
     assert_chain(short, ("main", "shapes::outer", "shapes::Square::middle", "shapes::leaf"))
 
 
