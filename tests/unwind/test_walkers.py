@@ -17,6 +17,8 @@ def ask(runner, judge, *arguments, **options):
 
 
 def step_through(runner, start, *flags, compiler="gcc"):
+    if not ASSEMBLY:
+        pytest.skip("needs x86-64: a loop of exclusive loads and stores cannot be single-stepped")
     target = build("unwind/few_steps.c", *ASSEMBLY, "-Wl,-z,lazy", *flags, compiler=compiler)
     result = ask(runner, "step_and_walk", start, target, "stop" if start == "stop" else "")
     assert result["status"] == 0
