@@ -32,7 +32,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 CORE_SOURCES := $(call sources,src/base src/model src/session pmu unwind export)
 CLI_SOURCES := $(call sources,src/cli)
 CORE_LIBS := -ldw -lelf -lpfm -ljansson -liberty -llzma -lz -lm
-CLI_LIBS := -lunwind-generic -lunwind -lcapstone
+CLI_LIBS := -lunwind-generic -lunwind
 
 # A command is a file in src/cli/commands; main.c receives the list.
 COMMANDS := $(sort $(basename $(notdir $(wildcard src/cli/commands/*.c))))

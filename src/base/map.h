@@ -42,6 +42,12 @@ static inline int map_get(const struct map *map, uint64_t key, uint32_t tag)
     return map->slots ? (int)map_probe(map, key, tag)->value_plus_one - 1 : -1;
 }
 
+static inline void map_prefetch(const struct map *map, uint64_t key, uint32_t tag)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[hash_mix(key, tag) & map->mask]);
+}
+
 /* Adds or replaces, and returns `value`, which must be below INT_MAX. */
 int map_put(struct map *map, uint64_t key, uint32_t tag, uint32_t value);
 void map_remove(struct map *map, uint64_t key, uint32_t tag);

@@ -53,18 +53,19 @@ static int select_wall_event(struct selection *selection, const struct profile *
             "add -e cpu-clock to the recording, or use --view wait");
     if (profile->events.items[event].unit == UNIT_MICROSECONDS)
         return 0;
-    AUTO_VEC VEC(double) cycles = {0};
-    TRY(vec_extend(&cycles, profile->threads.count));
+    AUTO_FREE double *cycles = calloc(profile->threads.count + 1, sizeof(*cycles));
+    if (!cycles)
+        return error_no_memory();
     TRY(vec_extend(&selection->scales, profile->threads.count));
     vec_each(sample, &profile->samples)
         if (sample->event == event)
-            cycles.items[sample->thread] += (double)sample->weight;
+            cycles[sample->thread] += (double)sample->weight;
     bool user_only = fact_text(profile, FACT_KERNEL_UNSEEN, NULL);
     vec_each(life, &profile->lives) {
         uint64_t running = life->in_state[STATE_RUNNING];
         uint64_t sampled = running - (user_only ? MIN(life->kernel, running) : 0);
         selection->scales.items[life->thread] +=
-            (double)sampled / NS_PER_US / MAX(cycles.items[life->thread], 1);
+            (double)sampled / NS_PER_US / MAX(cycles[life->thread], 1);
     }
     return 0;
 }

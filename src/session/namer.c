@@ -11,7 +11,8 @@
 /* A module stays on one lane, since libdw's handles are not thread-safe. With two, one large module
  * does not hold up the rest. */
 enum {
-    LANE_COUNT = 2
+    LANE_COUNT = 2,
+    BATCH_SIZE = 64
 };
 
 /* A module's state. Until the lanes have ended, its lane alone touches all but the first two. */

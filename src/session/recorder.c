@@ -15,7 +15,7 @@
 #include "session/pipeline.h"
 #include "session/thinning.h"
 
-#define STEP_INTERVAL (20 * NS_PER_MS)
+#define STEP_INTERVAL (50 * NS_PER_MS)
 #define CHECKPOINT_INTERVAL (800 * NS_PER_MS)
 /* A record may be published this long after its timestamp. */
 #define PUBLICATION_DELAY NS_PER_MS
@@ -237,7 +237,8 @@ int recorder_step(struct recorder *recorder)
         return 0;
     recorder->next_step = now + STEP_INTERVAL;
     TRY(namer_exchange(pipeline->namer, 0));
-    TRY(context_poll(recorder->context, now));
+    if (!recorder->options.no_waits || now >= recorder->next_checkpoint)
+        TRY(context_poll(recorder->context, now));
     if (recorder->block_io)
         TRY(block_io_drain(recorder->block_io));
     return now >= recorder->next_checkpoint ? checkpoint(recorder, drained) : 0;

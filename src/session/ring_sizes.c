@@ -69,6 +69,9 @@ static struct ring_plan plan_rings(const struct sampler *sampler, size_t size, b
         size_t used = plan.size[stream->channel] = MAX(sizes[stream->channel], page);
         plan.watermark[stream->channel] = used / (used >= 2 * MIB ? 4 : 8);
     }
+    /* Larger batches are cheaper to walk, where there is room for them. */
+    if (size >= bytes_per_ms(sampler) * WANTED_MS)
+        plan.watermark[CHANNEL_SAMPLES] = size / 2;
     plan.watermark[CHANNEL_TASKS] = TASKS_WATERMARK;
     if (prompt)
         plan.watermark[CHANNEL_SAMPLES] = 1;

@@ -36,6 +36,12 @@ int stacks_add_walk(struct stacks *stacks, struct process *process, uint64_t tim
                     struct call_path *path)
 {
     const struct walk *walk = &stacks->walk;
+    /* The target has had the caches since the last batch, so fetch all the frames' slots at once.
+     */
+    vec_each(frame, &walk->frames)
+        if (frame->mapping)
+            map_prefetch(&stacks->profile->frame_index, frame->address - frame->mapping->bias,
+                         frame->mapping->id);
     int stack = 0;
     for (size_t depth = 0; depth < walk->frames.count; depth++) {
         const struct walk_frame *frame = &walk->frames.items[walk->frames.count - 1 - depth];

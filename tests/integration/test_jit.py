@@ -76,7 +76,8 @@ def java_class():
 
 def test_java_with_its_map_written_at_exit(anyone, java_class):
     record(anyone, "java", *JAVA_FLAGS, *java_class)
-    assert_called_from_native_code(anyone.folded("--tags"), "Hot.outer", "Hot.inner", "start_thread")
+    stacks = anyone.folded("--tags")
+    assert_called_from_native_code(stacks, "Hot.outer", "Hot.inner", "start_thread")
 
 
 def test_java_without_frame_pointers_is_told_which_flag(me, java_class):

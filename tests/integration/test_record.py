@@ -131,7 +131,8 @@ def test_kept_plus_lost_is_what_the_kernel_produced(me):
 
 def test_every_output_of_a_long_run_has_the_same_weight(me):
     """Long enough for the recorder to have summed its samples."""
-    me.ptk("record", *CLOCK, "-o", "a.ptk", "-o", "a.folded.gz", "--", build("record/split.c"), 1000)
+    outputs = ("-o", "a.ptk", "-o", "a.folded.gz")
+    me.ptk("record", *CLOCK, *outputs, "--", build("record/split.c"), 1000)
     assert sorted(os.listdir(me.dir)) == ["a.folded.gz", "a.ptk"]
     exported = me.ptk("export", "a.ptk", "--format", "folded").stdout
     assert gzip.decompress((me.dir / "a.folded.gz").read_bytes()).decode() == exported
