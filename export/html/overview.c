@@ -34,7 +34,9 @@ static int add_health(json_t *about, const struct profile *profile)
     TRY(health_init(&health, profile));
     json_t *phrases = json_array();
     TRY(about_set(about, "health", phrases));
-    if (health.knows_whole)
+    if (!health.samples)
+        TRY(about_append(phrases, json_string("No samples of running code")));
+    else if (health.knows_whole)
         TRY(about_append(phrases, json_sprintf("%s of %s stacks are whole",
                                                format_share(health.whole, health.samples).text,
                                                format_count(health.samples).text)));

@@ -181,7 +181,7 @@ class Page {
         const noun = unit === "samples" ? "samples" : event;
         byId("picked").textContent = [
             span && `${formatMoment(span.from)} to ${formatMoment(span.to)}`,
-            unit === "unknown" ? `total weight ${total}` : `${total} ${noun}`,
+            unit === "unknown" || !noun ? `total weight ${total}` : `${total} ${noun}`,
             hasSamples && formatAmount(sum(this.stacks.second), "sample"),
         ]
             .filter(Boolean)

@@ -143,6 +143,11 @@ def test_an_empty_view_says_so(tab, show, output):
     assert tab.search("main") == "No match"
 
 
+def test_a_profile_without_samples_claims_no_share(tab, show):
+    show([], "out.html")
+    assert tab.text("#health > p").startswith("No samples") and "%" not in tab.text("#health")
+
+
 def random_rows(seed):
     rng = random.Random(seed)
     rows = []
