@@ -102,10 +102,9 @@ static int open_slot(struct counter_set *set, struct counter *counter,
     if (fd < 0)
         return event_explain(fd, "count", counter->event->name, &attr, slot.site);
     TRY(event_apply_filter(fd, counter->event));
-    slot.fd = fd;
-    TRY(vec_push(&counter->slots, slot));
-    fd = -1;
-    return 0;
+    TRY(vec_reserve(&counter->slots, counter->slots.count + 1));
+    slot.fd = TAKE_FD(fd);
+    return vec_push(&counter->slots, slot);
 }
 
 int counter_set_open(struct counter_set *set, const struct counter_target *target)
@@ -166,6 +165,9 @@ static int read_count(struct counter *counter, bool is_lap, struct count *count)
     TRY(vec_extend(&readings, counter->slots.count));
     for (size_t i = 0; i < readings.count; i++)
         TRY(read_slot(counter, &counter->slots.items[i], is_lap, &readings.items[i]));
+    counter->enabled = 0;
+    vec_each(reading, &readings)
+        counter->enabled += reading->shares_thread ? 0 : reading->enabled;
     *count = count_combine(readings.items, readings.count, counter->is_partial);
     return 0;
 }

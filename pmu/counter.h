@@ -24,6 +24,8 @@ struct counter {
     bool user_only;  /* the kernel was left out, since this user may not count there */
     bool was_split;  /* from the group that the event list put it in */
     bool is_partial; /* it counts only while its threads are on certain CPUs */
+    /* Set by a read: the ns that it spans. For threads, that is their CPU time. */
+    uint64_t enabled;
 
     int group, pair; /* counters with the same number, unless -1, belong together */
     struct event_site probe_site;

@@ -161,10 +161,10 @@ static bool group_fits_pmu(const struct counter_set *set, int group, size_t inde
         struct perf_event_attr attr = counter_attributes(counter, encoding);
         attr.disabled = fds.count == 0;
         cpus = cpus ?: &encoding->cpus;
-        AUTO_CLOSE int fd = event_open(&attr, own_thread, fds.count ? fds.items[0] : -1);
+        int fd = event_open(&attr, own_thread, fds.count ? fds.items[0] : -1);
         fits = fd >= 0 && vec_push(&fds, fd) >= 0;
-        if (fits)
-            fd = -1;
+        if (!fits)
+            cleanup_close(&fd);
     }
     fits = fits && (fds.count < 2 || group_runs(fds.items[0], cpus));
     vec_each(fd, &fds)

@@ -136,6 +136,17 @@ def test_kernel_events_in_user_scope_are_not_shown_as_zero(root, name):
     assert found["value"] is None and "only in the kernel" in found["reason"]
 
 
+@at_level_2
+def test_a_program_that_sheds_the_counters_is_not_shown_as_zero(ordinary):
+    unreadable = ordinary.dir / "unreadable"
+    unreadable.write_bytes(known()[0].read_bytes())
+    unreadable.chmod(0o111)
+    faults = event(stat(ordinary, unreadable, "faults", 100), "page-faults")
+    assert faults["value"] is None and "unreadable" in faults["reason"]
+    nested = stat(ordinary, "sh", "-c", f"{unreadable} instructions 1000000000; true")
+    assert "set-user-ID or unreadable" in notes(nested)
+
+
 def test_the_task_clock_includes_kernel_time_for_anyone(anyone):
     document = stat(anyone, "-e", "task-clock", *known("faults", 20000))
     spent = document["metrics"]["user_s"] + document["metrics"]["system_s"]

@@ -51,8 +51,8 @@ static int mark_failed(struct schedule *schedule, const struct contender *conten
 static int run_round(struct schedule *schedule, uint64_t round, bool is_warmup)
 {
     for (size_t i = 0; i < schedule->contender_count; i++) {
-        const struct contender *contender =
-            &schedule->contenders[(i + __builtin_parityll(round)) % schedule->contender_count];
+        bool is_swapped = schedule->contender_count == 2 && __builtin_parityll(round);
+        const struct contender *contender = &schedule->contenders[is_swapped ? 1 - i : i];
         int signal = schedule->runner->supervisor.interrupted_by;
         if (signal)
             return mark_failed(schedule, schedule->contenders, 128 + signal);

@@ -35,10 +35,8 @@ static int add_output(struct stat_outputs *outputs, const struct stat_settings *
     struct stat_output output = {.path = path};
     TRY(choose_format(&settings->output, path, &output.format));
     vec_each(earlier, &outputs->list)
-        if (strcmp(earlier->path, path) == 0)
+        if (path && earlier->path && strcmp(earlier->path, path) == 0)
             return error_set(EUSAGE, "-o %s is given twice", path);
-    if (path)
-        TRY(output_check(path));
     return vec_push(&outputs->list, output);
 }
 
@@ -48,8 +46,9 @@ int stat_outputs_init(struct stat_outputs *outputs, const struct stat_settings *
     *outputs = (struct stat_outputs){.separator = wanted->separator ?: ","};
     bool wants_summary = !wanted->quiet;
     vec_each(path, &wanted->paths) {
-        TRY(add_output(outputs, settings, *path));
         wants_summary &= strcmp(*path, "-") != 0 && strncmp(*path, "/dev/std", 8) != 0;
+        TRY(add_output(outputs, settings, *path));
+        TRY(output_check(*path));
     }
     if (wanted->paths.count == 0 && (wanted->format || wanted->separator))
         return add_output(outputs, settings, NULL);
@@ -96,7 +95,7 @@ int stat_outputs_write_interval(struct stat_outputs *outputs, const struct stat_
         TRY(output->format->write_interval(out, report, end_s, is_first, &style));
         /* Such as a pipe whose reader has had enough. */
         if (fflush(out) != 0 || ferror(out))
-            return error_errno("cannot write %s", output->path ?: "to standard error");
+            return error_errno("cannot write the counts of an interval");
     }
     return 0;
 }

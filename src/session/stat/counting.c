@@ -7,7 +7,7 @@
 
 enum {
     ATTACH_ATTEMPTS = 4,
-    RSS_SLACK_KIB = 1024 /* what a held command may still touch before its exec */
+    RSS_SLACK_KIB = 256 /* what a held command may still touch before its exec */
 };
 
 static const struct perf_event_attr *attributes_of(const struct event_spec *event)
@@ -78,6 +78,11 @@ void counting_deinit(struct counting *counting)
     counter_set_deinit(&counting->set);
 }
 
+static uint64_t cpu_time_ns(const struct rusage *usage)
+{
+    return timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime);
+}
+
 /* The event as the kernel's accounting of a finished command has it, or NAN. */
 static double usage_value(const struct event_spec *event, const struct rusage *usage)
 {
@@ -94,7 +99,7 @@ static double usage_value(const struct event_spec *event, const struct rusage *u
         return (double)usage->ru_majflt;
     case PERF_COUNT_SW_TASK_CLOCK:
     case PERF_COUNT_SW_CPU_CLOCK:
-        return (double)(timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime));
+        return (double)cpu_time_ns(usage);
     default:
         return NAN;
     }
@@ -198,7 +203,7 @@ int counting_start(struct counting *counting)
     if (counting->target->kind != TARGET_COMMAND)
         counter_set_enable(&counting->set);
     else
-        procfs_status_number(counting->target->ids.items[0], "VmHWM", &counting->inherited_kib);
+        procfs_status_number(getpid(), "VmRSS", &counting->own_kib);
     return 0;
 }
 
@@ -244,6 +249,26 @@ static int add_usage(struct tally *tally, const struct rusage *usage)
     return add_metric(tally, METRIC_MAX_RSS, usage ? (double)usage->ru_maxrss * 1024 : NAN);
 }
 
+/* The kernel takes the counters off a set-user-ID or unreadable program some microseconds into its
+ * exec, and the only trace is that rusage has more CPU time than they saw. It always has a little
+ * more: the fork before they start, and the end of the exit. */
+static int add_checked_count(const struct counter *counter, const struct count *count,
+                             const struct rusage *usage, struct measure *measure)
+{
+    uint64_t seen = counter->enabled, spent = usage ? cpu_time_ns(usage) : 0;
+    bool is_gap_large = spent > seen + 20 * NS_PER_MS, is_below_any_exec = seen < 50 * NS_PER_US;
+    if (seen < spent / 20 && (is_gap_large || is_below_any_exec))
+        return add_missing(measure,
+                           "the counters saw next to nothing of the command: the kernel takes them "
+                           "off a program that is set-user-ID or unreadable",
+                           "run ptk as that program's user");
+    if (seen < spent / 2 && is_gap_large)
+        measure->reason =
+            "the counters missed most of the command's CPU time, perhaps in a program "
+            "that is set-user-ID or unreadable";
+    return add_count(counter, count, measure);
+}
+
 int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struct rusage *usage,
                      struct stat_result *result)
 {
@@ -253,7 +278,7 @@ int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struc
         struct count count;
         TRY(counter_read(counter, &count));
         if (!counter->refusal)
-            TRY(add_count(counter, &count, measure));
+            TRY(add_checked_count(counter, &count, usage, measure));
         else if (uses_rusage(counting, counter) && usage)
             TRY(measure_add_run(measure, usage_value(counter->event, usage), MEASURE_COUNTED, 1));
         else if (uses_rusage(counting, counter))
@@ -261,7 +286,7 @@ int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struc
     }
     TRY(add_metric(&result->whole, METRIC_ELAPSED, (double)elapsed_ns / 1e9));
     /* The kernel's peak includes the copy of ptk that the command was before its exec. */
-    if (usage && usage->ru_maxrss <= counting->inherited_kib + RSS_SLACK_KIB)
+    if (usage && usage->ru_maxrss <= counting->own_kib + RSS_SLACK_KIB)
         result->whole.metrics[METRIC_MAX_RSS].is_upper_bound = true;
     return add_usage(&result->whole, usage);
 }

@@ -15,8 +15,8 @@
 struct counting {
     const struct target *target;
     struct counter_set set;
-    long long inherited_kib; /* the memory of the held command */
-    bool may_miss_threads;   /* some were born during every attempt to attach */
+    long long own_kib;     /* our memory when the command was forked */
+    bool may_miss_threads; /* some were born during every attempt to attach */
 };
 
 /* Borrows both. Deinit is safe on a zeroed counting and after a failure. */
