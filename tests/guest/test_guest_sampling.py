@@ -80,3 +80,9 @@ def test_system_wide_samples_include_strangers(ran):
     assert_exact_chains(stacks)
     assert weight_under(stacks, "spin") == approx(200 * MILLION, rel=0.03)
     assert "may not watch whole CPUs" in ran.text("refused")
+
+
+# At a frequency the first periods are tiny, so some samples fall inside execve.
+@guest("ptk record -o profile.ptk -- loop 20; ptk report --json >report.json")
+def test_samples_inside_exec_are_not_called_truncated(ran):
+    assert ran.json("report.json")["health"]["truncated"] == 0
