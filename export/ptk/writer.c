@@ -8,8 +8,8 @@
 struct profile_writer {
     FILE *out;
     size_t written[TABLE_COUNT]; /* rows of each table */
-    bool failed;
-    z_stream deflater; /* kept, since setting one up costs more than a small chunk */
+    int failure;                 /* the code of an append that failed */
+    z_stream deflater;           /* kept, since setting one up costs more than a small chunk */
     struct bytes column, plain, stored;
 };
 
@@ -139,7 +139,9 @@ int profile_writer_create(FILE *out, struct profile_writer **writer)
 
 static int check_usable(const struct profile_writer *writer)
 {
-    return writer->failed ? error_set(EIO, "cannot write the profile: an earlier write failed") : 0;
+    return writer->failure
+               ? error_set(writer->failure, "cannot write the profile: an earlier write failed")
+               : 0;
 }
 
 int profile_writer_append(struct profile_writer *writer, const struct profile *profile,
@@ -147,7 +149,7 @@ int profile_writer_append(struct profile_writer *writer, const struct profile *p
 {
     TRY(check_usable(writer));
     int code = write_new_rows(writer, profile, first_sample);
-    writer->failed = code < 0;
+    writer->failure = MIN(code, 0);
     return code;
 }
 

@@ -11,6 +11,10 @@
 #define TRACED_INTERVAL (20 * NS_PER_MS)
 #define EAGER_SPELL (50 * NS_PER_MS)
 #define DISK_CHECK_INTERVAL (10 * NS_PER_MS)
+/* A hunt takes rounds without a pause, to catch a very short wait at its start. */
+#define HUNT_LENGTH (500 * NS_PER_US)
+#define HUNT_INTERVAL (20 * NS_PER_MS)
+#define STAND_IN_LIFE (100 * NS_PER_MS)
 #define ROUND_BUDGET (250 * NS_PER_US)
 /* Neither a look nor a disk is faster than this. */
 #define SHORTEST_VISIBLE (15 * NS_PER_US)
@@ -57,8 +61,10 @@ static uint64_t take_stall(struct waits *waits, uint64_t time)
     return stall;
 }
 
-static int renew_stand_in(struct waits *waits, struct disk_hint *hint, struct call_path path)
+static int renew_stand_in(struct waits *waits, struct disk_hint *hint, struct call_path path,
+                          uint64_t time)
 {
+    hint->seen = time;
     path.stack = TRY(stacks_add_marker(waits->ledger.stacks, path.stack, "[inferred]"));
     hint->stand_in = (struct witness){path, STATE_WAIT_DISK, 1, 0};
     return 0;
@@ -81,7 +87,7 @@ static int book_phase(struct waits *waits, const struct task *task, uint64_t tim
         timeline->witness.weight = MAX(wait.length, timeline->look_ended ? EAGER_INTERVAL : 0);
         wait.witness = &timeline->witness;
         if (!waits->traced && wait.witness->state == STATE_WAIT_DISK)
-            TRY(renew_stand_in(waits, &timeline->disk, wait.witness->path));
+            TRY(renew_stand_in(waits, &timeline->disk, wait.witness->path, time));
     }
     timeline->disk.waits += timeline->phase == PHASE_BLOCKED;
     if (timeline->disk.holds && timeline->phase == PHASE_BLOCKED)
@@ -215,6 +221,8 @@ static int check_disk_hint(struct waits *waits, size_t index, uint64_t now)
     hint->holds = (bytes - hint->bytes) / (uint64_t)getpagesize() >= hint->waits;
     hint->bytes = bytes;
     hint->waits = 0;
+    if (hint->holds && now - hint->seen > STAND_IN_LIFE && now > waits->hunt_until + HUNT_INTERVAL)
+        waits->hunt_until = now + HUNT_LENGTH;
     if (hint->holds && !hint->stand_in.path.stack) {
         int stack = TRY(stacks_add_marker(waits->ledger.stacks, 0, NO_STACK));
         hint->stand_in = (struct witness){{stack, END_NOT_WALKED}, STATE_WAIT_DISK, 1, 0};
@@ -256,7 +264,8 @@ int waits_look(struct waits *waits, uint64_t now)
     uint64_t interval = left || now < waits->eager_until ? EAGER_INTERVAL
                         : waits->traced                  ? TRACED_INTERVAL
                                                          : CALM_INTERVAL;
-    waits->next_round = now + interval / 2 + hash_mix(now, 0) % interval;
+    waits->next_round =
+        now < waits->hunt_until ? now : now + interval / 2 + hash_mix(now, 0) % interval;
     return 0;
 }
 

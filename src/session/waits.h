@@ -18,6 +18,7 @@ enum phase {
 struct disk_hint {
     uint64_t checked, bytes; /* at the last check */
     uint64_t waits;          /* since then */
+    uint64_t seen;           /* when the stand-in was */
     bool holds;
     struct witness stand_in;
 };
@@ -51,7 +52,7 @@ struct waits {
     struct inspector inspector;
     size_t next_to_look_at;
     uint64_t last_round, next_round, missed; /* ns of waits that a look might have caught */
-    uint64_t eager_until;
+    uint64_t eager_until, hunt_until;
 };
 
 int waits_init(struct waits *waits, const struct tasks *tasks, struct stacks *stacks, bool traced,
