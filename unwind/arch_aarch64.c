@@ -48,7 +48,8 @@ const uint16_t isa_signal_offsets[REGISTER_COUNT + 1] = {EIGHT(0), EIGHT(8), EIG
 const struct landmark isa_landmarks[] = {
     /* mov x8,#139; svc 0 */
     LANDMARK(SIGRETURN, "\x68\x11\x80\xd2\x01\x00\x00\xd4"),
-    /* glibc: mov x0,x19; cbnz x0,setcontext; b exit */
+    /* glibc: perhaps a nop or a bti; mov x0,x19; cbnz x0,setcontext */
+    LANDMARK(CONTEXT_START, "??\x03\xd5\xe0\x03\x13\xaa???\xb5"),
     LANDMARK(CONTEXT_START, "\xe0\x03\x13\xaa???\xb5"),
     /* musl's clone: svc 0; cbz x0; ret. Then ldp x1,x0,[sp],16; blr x1; mov x8,#93; svc 0 */
     LANDMARK(AFTER_CLONE, "\x01\x00\x00\xd4\x40\x00\x00\xb4\xc0\x03\x5f\xd6"),

@@ -136,6 +136,17 @@ static bool describe_by_offsets(Dwarf_Frame *frame, const Dwarf_Op *cfa, struct 
     return true;
 }
 
+/* On aarch64, glibc's _dl_runtime_resolve leaves the pair that the PLT pushed out of its CFA, and
+ * so puts its return address in the caller's frame. */
+static void include_plt_pair(struct rule *rule)
+{
+    const uint32_t pair = 16;
+    rule->cfa_offset = (int32_t)(rule->cfa_offset + pair);
+    rule->return_offset = (int32_t)(rule->return_offset - pair);
+    for (uint32_t left = rule->saved; left; left &= left - 1)
+        rule->offsets[__builtin_ctz(left)] = (int32_t)(rule->offsets[__builtin_ctz(left)] - pair);
+}
+
 /* Takes `frame`. */
 static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
 {
@@ -161,6 +172,8 @@ static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
     rule->return_in_link = ISA_LINK_MASK && column == ISA_LINK && place == PLACE_UNCHANGED;
     if (!is_signal && cfa_length == 1 && (place == PLACE_SLOT || rule->return_in_link) &&
         describe_by_offsets(frame, cfa, rule)) {
+        if (ISA_LINK_MASK && rule->return_offset == 8)
+            include_plt_pair(rule);
         /* With a link register, compilers keep the CFA on sp even when they make a record. */
         if (rule_saves_record(rule) && (ISA_LINK_MASK || rule->cfa_register == REGISTER_FP))
             rule->flags = RULE_HAS_RECORD;
