@@ -188,13 +188,32 @@ static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
     return true;
 }
 
+/* The same function starts with a nop or a bti, for which its CFI does not know of the pair yet. */
+static void look_past_hint(struct cfi *cfi, uint64_t address, struct cfi_row *row)
+{
+    uint32_t word = 0;
+    Dwarf_Frame *frame;
+    struct cfi_row next;
+    image_read_once(cfi->image, address, sizeof(word), &word);
+    if ((word & 0xfffff01f) != 0xd503201f ||
+        dwarf_cfi_addrframe(cfi->tables[row->source].rows, row->end, &frame) != 0 ||
+        !describe(frame, &next))
+        return;
+    free(TAKE(next.rule.frame));
+    if (next.rule.kind == RULE_OFFSETS && next.rule.cfa_offset == 16 && !next.rule.return_in_link)
+        row->rule = next.rule;
+}
+
 bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
     for (row->source = 0; row->source < CFI_SOURCE_COUNT; row->source++) {
         Dwarf_CFI *rows = rows_of(cfi, row->source);
         Dwarf_Frame *frame;
-        if (rows && dwarf_cfi_addrframe(rows, address, &frame) == 0 && describe(frame, row))
-            return true;
+        if (!rows || dwarf_cfi_addrframe(rows, address, &frame) != 0 || !describe(frame, row))
+            continue;
+        if (row->rule.return_in_link && row->end == address + ISA_CODE_UNIT)
+            look_past_hint(cfi, address, row);
+        return true;
     }
     return false;
 }

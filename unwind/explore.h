@@ -20,6 +20,7 @@ struct value {
 
 enum {
     MAX_SLOTS = 24,
+    FUNCTION_ALIGNMENT = 16,
 };
 
 /* The machine at one point of one path. */

@@ -170,8 +170,10 @@ static bool describe_arrival(const struct arrival *arrival, struct rule *rule)
     /* A start that is not this function's leaves the stack misaligned at a call. */
     int32_t height = rule->cfa_offset;
     if (!arrival->after_call) {
-        if (path->may_have_left && !value_equals(path->registers[REGISTER_SP], path->sp_at_call))
-            return false; /* it ran through a second prologue */
+        /* Past a doubtful call, this may be the next function's start, or beyond its prologue. */
+        if (path->may_have_left && (path->pc % FUNCTION_ALIGNMENT == 0 ||
+                                    !value_equals(path->registers[REGISTER_SP], path->sp_at_call)))
+            return false;
         height = path->has_called ? ISA_CALL_PUSHES - path->sp_at_call.offset : 0;
     }
     return uses_fp || (arrival->is_consistent && height % ISA_STACK_ALIGNMENT == 0);
