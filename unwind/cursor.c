@@ -163,7 +163,7 @@ static int step_by_expressions(struct cursor *cursor, const struct rule *rule)
     if (dwarf_frame_cfa(rule->frame, &ops, &count) < 0)
         return cursor_stop(cursor, END_NO_RULE);
     if (!expression_evaluate(ops, count, &context, &place) &&
-        !TRY(evidence_of_red_zone_cfa(cursor, ops, count, &place.number)))
+        !evidence_of_red_zone_cfa(cursor, ops, count, &place.number))
         return cursor_stop(cursor, place.failure);
     context.cfa = place.number;
 

@@ -2,11 +2,13 @@
 
 #include <dwarf.h>
 
+#include "unwind/infer.h"
 #include "unwind/isa.h"
 #include "unwind/stack.h"
 
 enum {
     MAX_STUB_FRAME = 64,
+    MAX_FUNCTION_BYTES = 64 << 10,
     MAX_SEARCHED_FRAME = 4096,
 };
 
@@ -67,26 +69,32 @@ int evidence_of_hidden_caller(const struct cursor *cursor, uint64_t record_pc)
     return false;
 }
 
-/* The frame holds another copy: a word that points up the stack at a return address. It counts only
- * if the frame has no rival for it. */
-int evidence_of_red_zone_cfa(const struct cursor *cursor, const Dwarf_Op *ops, size_t count,
-                             uint64_t *cfa)
+/* Whether `word` returns from a direct call to shortly before the cursor's pc. */
+static bool returns_from_here(const struct cursor *cursor, uint64_t word)
+{
+    const struct mapping *mapping = cursor->mapping;
+    uint64_t target;
+    return word > mapping->start && word <= mapping->end &&
+           infer_call_before(&mapping->module->image, word - mapping->bias, &target) && target &&
+           cursor->registers.pc - mapping->bias - target < MAX_FUNCTION_BYTES;
+}
+
+/* The frame holds another copy: a word that points up the stack at this function's return address.
+ * The lowest counts, since the gap that aligns the frame is full of older ones. */
+bool evidence_of_red_zone_cfa(const struct cursor *cursor, const Dwarf_Op *ops, size_t count,
+                              uint64_t *cfa)
 {
     if (!ISA_CALL_PUSHES || count != 3 || ops[0].atom != DW_OP_breg0 + REGISTER_SP ||
         (int64_t)ops[0].number >= 0 || ops[1].atom != DW_OP_deref ||
         ops[2].atom != DW_OP_plus_uconst || ops[2].number != ISA_CALL_PUSHES)
         return false;
-    uint64_t sp = registers_sp(&cursor->registers), limit = sp + MAX_SEARCHED_FRAME, found = 0;
-    for (uint64_t slot = sp, word, pc; slot < (found ?: limit); slot += sizeof(word)) {
-        if (!stack_read(cursor->memory, slot, &word))
-            return false;
-        if (word <= slot || word >= limit || !stack_read(cursor->memory, word, &pc) ||
-            TRY(evidence_of_call(cursor, pc)) == CALL_NONE)
-            continue;
-        if (found && word != found)
-            return false;
-        found = word;
+    uint64_t sp = registers_sp(&cursor->registers), limit = sp + MAX_SEARCHED_FRAME, word, pc;
+    for (uint64_t slot = sp; slot < limit && stack_read(cursor->memory, slot, &word); slot += 8) {
+        if (word > slot && word < limit && stack_read(cursor->memory, word, &pc) &&
+            returns_from_here(cursor, pc)) {
+            *cfa = word + ISA_CALL_PUSHES;
+            return true;
+        }
     }
-    *cfa = found + ISA_CALL_PUSHES;
-    return found != 0;
+    return false;
 }

@@ -1,4 +1,4 @@
-/* What the words on a stack prove, where the rules alone do not. Each may fail with ENOMEM. */
+/* What the words on a stack prove, where the rules alone do not. An int may be -ENOMEM. */
 #pragma once
 
 #include "unwind/cursor.h"
@@ -14,5 +14,5 @@ int evidence_of_hidden_caller(const struct cursor *cursor, uint64_t record_pc);
 
 /* Whether the CFA was found although its expression loads it from below the stack pointer, where
  * the kernel does not copy. OpenSSL's SHA-2 for AVX2 keeps its caller's stack pointer there. */
-int evidence_of_red_zone_cfa(const struct cursor *cursor, const Dwarf_Op *ops, size_t count,
-                             uint64_t *cfa);
+bool evidence_of_red_zone_cfa(const struct cursor *cursor, const Dwarf_Op *ops, size_t count,
+                              uint64_t *cfa);
