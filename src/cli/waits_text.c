@@ -99,6 +99,8 @@ static int compare_lives(const void *left, const void *right)
 static int gather_lives(const struct profile *profile, struct thread_lives *lives)
 {
     TRY(vec_extend(lives, profile->threads.count));
+    if (!lives->count)
+        return 0;
     vec_each(life, &profile->lives)
         add_life(&lives->items[profile->threads.items[life->thread].first], life);
     size_t count = 0;

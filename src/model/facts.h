@@ -33,7 +33,7 @@
 
 /* Waits. */
 #define FACT_ALL_WAITING "all_waiting_ns" /* elapsed time in which every thread was blocked */
-#define FACT_WAIT_METHOD "wait_method" /* text: traced or sampled */
+#define FACT_WAIT_METHOD "wait_method"    /* text: traced or sampled */
 
 /* `subject` may be NULL. Setting a fact to the value that it has adds no row. */
 int fact_set_number(struct profile *profile, const char *name, const char *subject,

@@ -6,13 +6,13 @@
 
 int wait_causes_init(struct wait_causes *causes, const struct profile *profile)
 {
-    *causes = (struct wait_causes){.profile = profile};
-    return vec_extend(&causes->by_frame, profile->frames.count);
+    *causes = (struct wait_causes){profile, calloc(profile->frames.count, 1)};
+    return causes->by_frame ? 0 : error_no_memory();
 }
 
 void wait_causes_deinit(struct wait_causes *causes)
 {
-    vec_deinit(&causes->by_frame);
+    free(causes->by_frame);
 }
 
 static enum wait_cause frame_cause(const struct profile *profile, const struct profile_frame *frame)
@@ -52,7 +52,7 @@ enum wait_cause wait_cause(struct wait_causes *causes, const struct profile_samp
     uint32_t stack = sample->stack;
     for (int i = 0; stack && i < INNERMOST; i++, stack = profile->stacks.items[stack].parent) {
         uint32_t frame = profile->stacks.items[stack].frame;
-        uint8_t *cause = &causes->by_frame.items[frame];
+        uint8_t *cause = &causes->by_frame[frame];
         if (!*cause)
             *cause = frame_cause(profile, &profile->frames.items[frame]);
         if (*cause != CAUSE_OTHER)

@@ -25,7 +25,7 @@ enum wait_cause {
 /* Tells a wait's cause from the functions on its stack. */
 struct wait_causes {
     const struct profile *profile;
-    VEC(uint8_t) by_frame; /* 0 until it is needed */
+    uint8_t *by_frame; /* 0 until it is needed */
 };
 
 int wait_causes_init(struct wait_causes *causes, const struct profile *profile);

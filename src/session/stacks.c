@@ -95,7 +95,7 @@ int stacks_add_user(struct stacks *stacks, struct process *process,
     *path = (struct call_path){0, stacks->walker ? END_KERNEL_ONLY : END_NOT_WALKED};
     if (!process || (sample->in_kernel && !sample->registers))
         return 0;
-    if (!sample->registers) {
+    if (!sample->registers || !stacks->walker) {
         TRY(take_leaf(&stacks->walk, &process->space, sample->ip, END_NOT_WALKED));
         return stacks_add_walk(stacks, process, time, path);
     }

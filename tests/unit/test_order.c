@@ -5,7 +5,11 @@
 #include "pmu/record.h"
 #include "tests/unit/unit.h"
 
-enum { CPUS = 256, RING_SIZE = 1024, LONGEST_WORDS = 24 };
+enum {
+    CPUS = 256,
+    RING_SIZE = 1024,
+    LONGEST_WORDS = 24
+};
 
 struct machine {
     struct ring rings[CPUS];
@@ -73,7 +77,8 @@ static void a_broken_header_is_an_error(UNUSED void **state)
     AUTO_FREE struct machine *machine = make_machine();
     CLEANUP(ring_order_deinit) struct ring_order order = {0};
     machine->controls[7].data_head = 64;
-    assert_int_equal(ring_order_drain(&order, machine->rings, CPUS, check_record, machine), -EPROTO);
+    assert_int_equal(ring_order_drain(&order, machine->rings, CPUS, check_record, machine),
+                     -EPROTO);
 }
 
 static void a_sample_splits_into_its_parts_or_is_refused(UNUSED void **state)
