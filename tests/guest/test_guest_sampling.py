@@ -86,3 +86,25 @@ def test_system_wide_samples_include_strangers(ran):
 @guest("ptk record -o profile.ptk -- loop 20; ptk report --json >report.json")
 def test_samples_inside_exec_are_not_called_truncated(ran):
     assert ran.json("report.json")["health"]["truncated"] == 0
+
+
+@guest(
+    """
+    ptk record -o root.ptk -- sh -c 'loop 60; sleep 0.3'
+    ordinary ptk record -o ordinary.ptk -- sh -c 'loop 60; sleep 0.3'
+    for who in root ordinary; do
+        ptk export $who.ptk --view wall -o $who.folded
+        ptk report $who.ptk --json >$who.json
+    done
+    """
+)
+@pytest.mark.parametrize("who", ["root", "ordinary"])
+def test_the_wall_view_turns_cycles_into_time(ran, who):
+    """The emulated CPU takes 2 ns for an instruction."""
+    wall, report = ran.folded(f"{who}.folded"), ran.json(f"{who}.json")
+    assert report["event"] == "cycles"
+    running = {stack: weight for stack, weight in wall.items() if stack[-1] == "spin"}
+    assert sum(running.values()) == approx(120_000, rel=0.2)
+    lifetimes = sum(thread["lifetime_s"] for thread in report["threads"])
+    assert sum(wall.values()) / MILLION == approx(lifetimes, rel=0.02)
+    assert report["time"]["wait_other_s"] > 0.3
