@@ -2,13 +2,55 @@
 
 #include <asm/unistd.h>
 
-#include "base/common.h"
+/* Calls that are newer than some distributions' headers. Since Linux 5.1 a new call has the same
+ * number everywhere. */
+static const char *recent_name(long number)
+{
+    enum {
+        FIRST = 451
+    };
+    static const char *const names[] = {
+        "cachestat",         "fchmodat2",         "map_shadow_stack", "futex_wake",
+        "futex_wait",        "futex_requeue",     "statmount",        "listmount",
+        "lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
+        "setxattrat",        "getxattrat",        "listxattrat",      "removexattrat",
+        "open_tree_attr",    "file_getattr",      "file_setattr"};
+    return number >= FIRST && (size_t)number - FIRST < COUNT_OF(names) ? names[number - FIRST]
+                                                                       : NULL;
+}
+
+static const char *look_up(const char *const *names, long number)
+{
+    bool is_listed = number >= 0 && number < SYSCALL_LIMIT && names[number];
+    return is_listed ? names[number] : recent_name(number);
+}
 
 const char *syscall_name(long number)
 {
-    static const char *const names[] = {
+    static const char *const names[SYSCALL_LIMIT] = {
 #define SYSCALL(name) [__NR_##name] = #name,
 #include "syscall_list.h"
     };
-    return number >= 0 && (size_t)number < COUNT_OF(names) ? names[number] : NULL;
+    return look_up(names, number);
+}
+
+const char *syscall_id_name(struct syscall_id id)
+{
+    /* Empty on aarch64, whose headers do not list the calls of 32-bit Arm. */
+    static const char *const names[SYSCALL_LIMIT] = {
+        [SYSCALL_LIMIT - 1] = NULL,
+#include "syscall_list_32.h"
+    };
+    return id.is_32bit ? look_up(names, id.number) : syscall_name(id.number);
+}
+
+struct short_text syscall_id_label(struct syscall_id id)
+{
+    struct short_text label;
+    const char *name = syscall_id_name(id);
+    if (name)
+        snprintf(label.text, sizeof(label.text), "%s", name);
+    else
+        snprintf(label.text, sizeof(label.text), "syscall_%d", id.number);
+    return label;
 }

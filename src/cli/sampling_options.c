@@ -11,7 +11,7 @@ static const struct call_graph call_graphs[] = {
     {"none", NULL, 0},
 };
 
-static int option_call_graph(const char *text, void *field)
+int option_stack_method(const char *text, void *field)
 {
     const char *names[COUNT_OF(call_graphs)], *comma = strchrnul(text, ',');
     for (size_t i = 0; i < COUNT_OF(call_graphs); i++)
@@ -46,7 +46,7 @@ const struct option_spec rate_option_specs[] = {
 
 const struct option_spec stack_option_specs[] = {
     {0, "call-graph", "METHOD", "dwarf[,BYTES] (default), fp, libunwind[,BYTES] or none",
-     option_call_graph, FIELD(recorder.call_graph)},
+     option_stack_method, FIELD(recorder.call_graph)},
     {'g', NULL, NULL, "accepted, as in perf; stacks are on already", option_flag, FIELD(ignored)},
     {0, "deep", NULL, "hold a thread briefly to read a stack that is deeper than 64 KiB",
      option_flag, FIELD(recorder.deep)},

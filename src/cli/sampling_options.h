@@ -16,5 +16,7 @@ struct sampling_settings {
  */
 extern const struct option_spec rate_option_specs[], stack_option_specs[];
 
+int option_stack_method(const char *text, void *field); /* struct call_graph */
+
 /* Checks the options against each other, and completes `settings->recorder`. */
 int sampling_settings_resolve(struct sampling_settings *settings);

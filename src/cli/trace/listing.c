@@ -1,0 +1,100 @@
+#include "cli/trace/listing.h"
+
+#include <stdio_ext.h>
+#include <string.h>
+
+#include "cli/trace/call_output.h"
+#include "cli/trace/json_line.h"
+
+enum {
+    BATCH = 256,
+    LONGEST_QUEUE = 1 << 20,
+    /* The output is shared with the command, so it is flushed between calls, not when it is full.
+     */
+    FLUSH_BYTES = 2048,
+};
+
+static int print_next(struct call_listing *listing)
+{
+    struct call *call = &listing->queue.items[listing->printed];
+    struct shown_call shown = {call, NULL, tracer_profile(listing->tracer),
+                               listing->options.with_stacks};
+    TRY(tracer_signature(listing->tracer, call->id, &shown.signature));
+    TRY((listing->options.json ? call_print_json : call_print_text)(listing->out, &shown));
+    listing->truncated += stack_end_is_truncated(call->stack_end);
+    call_deinit(call);
+    listing->printed++;
+    if (__fpending(listing->out) >= FLUSH_BYTES)
+        fflush(listing->out);
+    return ferror(listing->out) ? error_errno("cannot write the trace") : 0;
+}
+
+static void drop_printed(struct call_listing *listing)
+{
+    size_t left = listing->queue.count - listing->printed;
+    if (!listing->printed || listing->printed < left)
+        return;
+    memcpy(listing->queue.items, listing->queue.items + listing->printed,
+           left * sizeof(struct call));
+    listing->queue.count = left;
+    listing->printed = 0;
+}
+
+static bool next_is_ready(const struct call_listing *listing)
+{
+    return listing->printed < listing->queue.count &&
+           tracer_has_named(listing->tracer, listing->queue.items[listing->printed].stack);
+}
+
+static bool is_wanted(const struct listing_options *options, const struct call *call)
+{
+    if (options->only_failures && !call_error(call))
+        return false;
+    bool has_lower_bound = call_is_timed(call) || call->outcome == CALL_UNFINISHED;
+    return !options->shortest || (has_lower_bound && call->end - call->start >= options->shortest);
+}
+
+int call_listing_take(void *context, struct call *call)
+{
+    struct call_listing *listing = context;
+    if (!is_wanted(&listing->options, call))
+        return 0;
+    /* The rings wait for this, and count what they lose meanwhile. */
+    while (listing->queue.count == LONGEST_QUEUE) {
+        if (next_is_ready(listing))
+            TRY(print_next(listing));
+        else
+            TRY(tracer_await_names(listing->tracer, NS_PER_MS));
+        drop_printed(listing);
+    }
+    TRY(vec_push(&listing->queue, *call));
+    memset(call->paths, 0, sizeof(call->paths));
+    return 0;
+}
+
+int call_listing_print(struct call_listing *listing)
+{
+    for (int i = 0; i < BATCH && next_is_ready(listing); i++)
+        TRY(print_next(listing));
+    drop_printed(listing);
+    if (fflush(listing->out) != 0)
+        return error_errno("cannot write the trace");
+    return next_is_ready(listing);
+}
+
+int call_listing_finish(struct call_listing *listing, uint64_t lost)
+{
+    while (listing->printed < listing->queue.count)
+        TRY(print_next(listing));
+    if (!listing->options.json)
+        return 0;
+    return json_print_line(listing->out, json_pack("{si ss so}", "version", 1, "type", "end",
+                                                   "lost", json_count(lost)));
+}
+
+void call_listing_deinit(struct call_listing *listing)
+{
+    vec_each(call, &listing->queue)
+        call_deinit(call);
+    vec_deinit(&listing->queue);
+}

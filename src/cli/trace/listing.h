@@ -1,0 +1,28 @@
+/* Calls on their way to the output. Printing is slower than tracing and has to wait for names, so
+ * they queue here while the rings are kept empty. */
+#pragma once
+
+#include "session/trace/tracer.h"
+
+struct listing_options {
+    uint64_t shortest; /* ns; calls that are not known to last this long are left out */
+    bool only_failures, json, with_stacks;
+};
+
+/* A zeroed one is empty, and needs the first three fields. */
+struct call_listing {
+    struct listing_options options;
+    FILE *out;
+    struct tracer *tracer;
+    VEC(struct call) queue;
+    size_t printed;
+    uint64_t truncated; /* stacks, among those printed */
+};
+
+/* A call_handler whose context is the listing. */
+call_handler call_listing_take;
+/* Prints a batch of the calls whose stacks have their names; returns whether more are ready. */
+int call_listing_print(struct call_listing *listing);
+/* Prints all that is left, and closes a JSON stream with a line that says how much was lost. */
+int call_listing_finish(struct call_listing *listing, uint64_t lost);
+void call_listing_deinit(struct call_listing *listing);

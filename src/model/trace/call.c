@@ -1,0 +1,44 @@
+#include "model/trace/call.h"
+
+#include <string.h>
+
+struct short_text error_label(int error)
+{
+    static const char *const restarts[] = {"ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+                                           "ENOIOCTLCMD", "ERESTART_RESTARTBLOCK"};
+    bool restarts_call = error >= ERROR_RESTART_FIRST && error <= ERROR_RESTART_LAST;
+    const char *name =
+        restarts_call ? restarts[error - ERROR_RESTART_FIRST] : strerrorname_np(error);
+    struct short_text label;
+    if (name)
+        snprintf(label.text, sizeof(label.text), "%s", name);
+    else
+        snprintf(label.text, sizeof(label.text), "errno %d", error);
+    return label;
+}
+
+enum call_kind call_kind(struct syscall_id id)
+{
+    static const struct {
+        const char *name;
+        int32_t arm_number; /* for 32-bit Arm, whose calls have no names here */
+        enum call_kind kind;
+    } kinds[] = {
+        {"exit", 1, CALL_EXIT},
+        {"exit_group", 248, CALL_EXIT},
+        {"fork", 2, CALL_FORK},
+        {"vfork", 190, CALL_FORK},
+        {"clone", 120, CALL_FORK},
+        {"clone3", 435, CALL_FORK},
+        {"execve", 11, CALL_EXEC},
+        {"execveat", 387, CALL_EXEC},
+        {"sigreturn", 119, CALL_SIGRETURN},
+        {"rt_sigreturn", 173, CALL_SIGRETURN},
+    };
+    const char *name = syscall_id_name(id);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (name ? strcmp(name, kinds[i].name) == 0
+                 : id.is_32bit && id.number == kinds[i].arm_number)
+            return kinds[i].kind;
+    return CALL_ORDINARY;
+}

@@ -1,0 +1,18 @@
+/* What to trace. */
+#pragma once
+
+#include "model/trace/choice.h"
+#include "session/recorder.h"
+
+enum path_capture {
+    PATHS_NONE,
+    PATHS_COMMON,
+    PATHS_ALL,
+};
+
+struct trace_options {
+    struct call_choice choice;
+    enum path_capture paths;
+    struct call_graph call_graph; /* no walker for no stacks */
+    struct symbolizer_options symbols;
+};
