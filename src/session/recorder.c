@@ -12,6 +12,7 @@
 #include "pmu/machine.h"
 #include "session/block_io.h"
 #include "session/context.h"
+#include "session/handover.h"
 #include "session/pipeline.h"
 #include "session/thinning.h"
 
@@ -27,6 +28,8 @@ struct recorder {
     struct context *context;
     struct block_io *block_io; /* or NULL */
     uint64_t next_step, next_checkpoint;
+    uint64_t drained; /* when the latest step began */
+    bool finished;
 
     struct profile_writer *writer;
     size_t samples_written;
@@ -223,7 +226,7 @@ static int checkpoint(struct recorder *recorder, uint64_t drained)
 int recorder_step(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
-    uint64_t drained = clock_now_ns();
+    uint64_t drained = recorder->drained = clock_now_ns();
     TRY(sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline));
     uint64_t now = clock_now_ns();
     if (pipeline->plan.wait_stacks)
@@ -341,6 +344,7 @@ int recorder_await_names(struct recorder *recorder, uint64_t timeout)
 int recorder_finish(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
+    recorder->finished = true;
     TRY(namer_finish(pipeline->namer));
     return pipeline->plan.waits ? waits_finish(&pipeline->waits) : 0;
 }
@@ -351,6 +355,16 @@ int recorder_close_file(struct recorder *recorder)
     int code =
         recorder->write_error ? recorder->write_error : profile_writer_finish(recorder->writer);
     return code < 0 ? error_set(code, "%s", strerror(-code)) : 0;
+}
+
+int recorder_hand_over(struct recorder *recorder, struct handover *handover)
+{
+    handover->names_to_come = 0;
+    if (!recorder->finished) {
+        handover->names_to_come = TRY(recorder_await_names(recorder, 0));
+        TRY(checkpoint(recorder, recorder->drained));
+    }
+    return handover_fill(handover, &recorder->pipeline);
 }
 
 struct profile *recorder_profile(const struct recorder *recorder)

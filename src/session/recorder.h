@@ -38,6 +38,7 @@ struct recorder_options {
     struct symbolizer_options symbols;
 };
 
+struct handover;
 struct recorder;
 
 /* Borrows what `options` points to, and the target. */
@@ -64,6 +65,10 @@ int recorder_await_names(struct recorder *recorder, uint64_t timeout);
 int recorder_finish(struct recorder *recorder);
 /* Writes what remains, and the end mark. */
 int recorder_close_file(struct recorder *recorder);
+
+/* Moves the samples and stacks so far out of the profile, which is then of no use for a file. Call
+ * it after a step, or after recorder_finish. */
+int recorder_hand_over(struct recorder *recorder, struct handover *handover);
 
 /* The recorder owns it. The caller may add facts and notices. */
 struct profile *recorder_profile(const struct recorder *recorder);

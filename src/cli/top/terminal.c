@@ -1,0 +1,315 @@
+#include "cli/top/terminal.h"
+
+#define NCURSES_NOMACROS
+#include <curses.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <termios.h>
+#include <wchar.h>
+
+#include "base/text.h"
+#include "cli/messages.h"
+
+/* clang-format off */
+#define EACH_CURSES_FUNCTION(X) \
+    X(newterm) X(endwin) X(newwin) X(resizeterm) X(wresize) X(getmaxx) X(getmaxy) X(tigetstr) \
+    X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(typeahead) X(wgetch) X(curs_set) \
+    X(start_color) X(use_default_colors) X(init_pair) X(wattrset) X(werase) X(wmove) X(waddnstr) \
+    X(clearok) X(wrefresh)
+/* clang-format on */
+
+static struct {
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared */
+#define DECLARE_POINTER(name) __typeof__(name) *name;
+    EACH_CURSES_FUNCTION(DECLARE_POINTER)
+} curses;
+
+static struct {
+    WINDOW *window;
+    int key_fd, signal_fd;
+    bool colour;
+    volatile sig_atomic_t is_up;
+    struct termios modes; /* as they were */
+    char farewell[256];   /* what takes the screen down */
+} terminal;
+
+static int load_curses(void)
+{
+    void *handle = dlopen("libncursesw.so.6", RTLD_LAZY);
+    bool loaded = handle;
+#define LOOK_UP(name) loaded = loaded && (curses.name = dlsym(handle, #name));
+    EACH_CURSES_FUNCTION(LOOK_UP)
+    return loaded ? 0 : error_set(ENOENT, "%s", dlerror());
+}
+
+void terminal_rescue(void)
+{
+    if (!TAKE_LEAVING(terminal.is_up, false))
+        return;
+    tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
+    /* A terminal that takes no output must not keep the process from ending. */
+    int flags = fcntl(STDOUT_FILENO, F_GETFL);
+    fcntl(STDOUT_FILENO, F_SETFL, flags | O_NONBLOCK);
+    UNUSED ssize_t written = write(STDOUT_FILENO, terminal.farewell, strlen(terminal.farewell));
+    fcntl(STDOUT_FILENO, F_SETFL, flags);
+}
+
+static void rescue_and_die(int number)
+{
+    terminal_rescue();
+    raise(number);
+}
+
+static void do_nothing(UNUSED int number)
+{
+}
+
+static void handle_unless_taken(int number, void (*handler)(int), int flags)
+{
+    struct sigaction action;
+    if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+}
+
+static int take_over_signals(void)
+{
+    static const int fatal[] = {SIGILL,  SIGTRAP, SIGABRT, SIGBUS,   SIGFPE,    SIGUSR1,
+                                SIGSEGV, SIGUSR2, SIGALRM, SIGXCPU,  SIGVTALRM, SIGPROF,
+                                SIGIO,   SIGPWR,  SIGSYS,  SIGSTKFLT};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        handle_unless_taken(fatal[i], rescue_and_die, SA_RESETHAND);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        handle_unless_taken(number, rescue_and_die, SA_RESETHAND);
+    /* Finding SIGTSTP unhandled, ncurses would discard it during each refresh. */
+    handle_unless_taken(SIGTSTP, do_nothing, 0);
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGWINCH);
+    sigaddset(&signals, SIGTSTP);
+    sigaddset(&signals, SIGCONT);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    terminal.signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    return terminal.signal_fd < 0 ? error_errno("cannot watch for signals") : 0;
+}
+
+static const char *capability(const char *name)
+{
+    const char *text = curses.tigetstr(name);
+    return text && (intptr_t)text != -1 ? text : "";
+}
+
+static void define_colours(void)
+{
+    terminal.colour = wants_colour(stdout) && curses.start_color() == OK &&
+                      curses.use_default_colors() == OK &&
+                      curses.init_pair(STYLE_BAD, COLOR_RED, -1) == OK &&
+                      curses.init_pair(STYLE_GOOD, COLOR_GREEN, -1) == OK &&
+                      curses.init_pair(STYLE_WARNING, COLOR_YELLOW, -1) == OK;
+}
+
+int terminal_prepare(void)
+{
+    TRY(load_curses());
+    setlocale(LC_CTYPE, "");
+    /* Standard input may be the command's. */
+    FILE *keys = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+    if (!keys)
+        return error_errno("cannot read keys from /dev/tty");
+    terminal.key_fd = fileno(keys);
+    TRY(take_over_signals());
+    tcgetattr(STDOUT_FILENO, &terminal.modes);
+    const char *type = getenv("TERM");
+    if (!curses.newterm(NULL, stdout, keys))
+        return error_set(ENOTTY, "the terminal type '%s' is unknown", type ? type : "");
+    snprintf(terminal.farewell, sizeof(terminal.farewell), "%s%s%s%s", capability("sgr0"),
+             capability("rmkx"), capability("cnorm"), capability("rmcup"));
+    terminal.window = capability("cup")[0] ? curses.newwin(0, 0, 0, 0) : NULL;
+    curses.endwin();
+    if (!terminal.window)
+        return error_set(ENOTTY, "the terminal type '%s' cannot move its cursor", type);
+    return 0;
+}
+
+static void fit_window(void)
+{
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0 || !size.ws_row || !size.ws_col)
+        return;
+    curses.resizeterm(size.ws_row, size.ws_col);
+    curses.wresize(terminal.window, size.ws_row, size.ws_col);
+    curses.clearok(terminal.window, true);
+}
+
+void terminal_enter(void)
+{
+    terminal.is_up = true;
+    curses.wrefresh(terminal.window);
+    curses.cbreak();
+    curses.noecho();
+    curses.keypad(terminal.window, true);
+    curses.nodelay(terminal.window, true);
+    curses.set_escdelay(25);
+    curses.typeahead(-1);
+    curses.curs_set(0);
+    define_colours();
+    fit_window();
+}
+
+void terminal_leave(void)
+{
+    if (!terminal.is_up)
+        return;
+    curses.endwin();
+    terminal.is_up = false;
+}
+
+int terminal_key_fd(void)
+{
+    return terminal.key_fd;
+}
+
+int terminal_take_key(void)
+{
+    static const struct {
+        int code;
+        enum key key;
+    } named[] = {
+        {ERR, PRESSED_NOTHING},         {KEY_UP, PRESSED_UP},
+        {KEY_DOWN, PRESSED_DOWN},       {KEY_LEFT, PRESSED_LEFT},
+        {KEY_RIGHT, PRESSED_RIGHT},     {KEY_PPAGE, PRESSED_PAGE_UP},
+        {KEY_NPAGE, PRESSED_PAGE_DOWN}, {KEY_HOME, PRESSED_HOME},
+        {KEY_END, PRESSED_END},         {KEY_ENTER, PRESSED_ENTER},
+        {'\n', PRESSED_ENTER},          {'\r', PRESSED_ENTER},
+        {'\b', PRESSED_BACKSPACE},      {KEY_BACKSPACE, PRESSED_BACKSPACE},
+        {0x7f, PRESSED_BACKSPACE},
+    };
+    int code;
+    while ((code = curses.wgetch(terminal.window)) == KEY_RESIZE)
+        continue;
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (named[i].code == code)
+            return named[i].key;
+    return code <= UINT8_MAX ? code : PRESSED_OTHER;
+}
+
+int terminal_signal_fd(void)
+{
+    return terminal.signal_fd;
+}
+
+static void mask_signal(int how, int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    pthread_sigmask(how, &set, NULL);
+}
+
+/* By the signal's own action, so that the shell reports an ordinary stop, and an orphaned process
+ * group, which nobody would continue, does not stop. */
+static void suspend(void)
+{
+    /* A script around ptk stops at once, so the shell may have the terminal back already, and may
+     * even have continued the job. */
+    mask_signal(SIG_BLOCK, SIGTTOU);
+    terminal_leave();
+    mask_signal(SIG_UNBLOCK, SIGTTOU);
+    sigset_t pending;
+    if (sigpending(&pending) == 0 && sigismember(&pending, SIGCONT))
+        return;
+    struct sigaction ours;
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    raise(SIGTSTP);
+    mask_signal(SIG_UNBLOCK, SIGTSTP);
+    mask_signal(SIG_BLOCK, SIGTSTP);
+    sigaction(SIGTSTP, &ours, NULL);
+}
+
+void terminal_take_signals(void)
+{
+    struct signalfd_siginfo info;
+    while (read(terminal.signal_fd, &info, sizeof(info)) == sizeof(info))
+        if (info.ssi_signo == SIGTSTP)
+            suspend();
+    terminal_enter();
+}
+
+struct terminal_size terminal_erase(void)
+{
+    curses.werase(terminal.window);
+    return (struct terminal_size){curses.getmaxy(terminal.window), curses.getmaxx(terminal.window)};
+}
+
+static void take_pen(struct pen pen)
+{
+    attr_t look = pen.inverse ? A_REVERSE : A_NORMAL;
+    if (pen.style == STYLE_BOLD)
+        look |= A_BOLD;
+    else if (pen.style == STYLE_DIM && !pen.inverse)
+        look |= A_DIM;
+    else if (pen.style != STYLE_PLAIN && terminal.colour && !pen.inverse)
+        look |= NCURSES_BITS(pen.style, 0) & A_COLOR;
+    curses.wattrset(terminal.window, (int)look);
+}
+
+/* Goes through as much of safe `text` as fits in `width` columns, and returns those that it took. A
+ * byte that the locale cannot show becomes a question mark. */
+static int lay_out(const char *text, int width, bool draws)
+{
+    int used = 0;
+    for (size_t length; *text; text += length) {
+        wchar_t character;
+        length = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){0});
+        int columns = length <= MB_CUR_MAX ? wcwidth(character) : -1;
+        bool is_shown = columns >= 0;
+        if (!is_shown)
+            length = columns = 1;
+        if (columns > width - used)
+            break;
+        used += columns;
+        if (draws)
+            curses.waddnstr(terminal.window, is_shown ? text : "?", (int)length);
+    }
+    return used;
+}
+
+int terminal_measure(const char *text)
+{
+    AUTO_FREE char *safe = text_escape(TEXT_PLAIN, text);
+    return safe ? lay_out(safe, INT_MAX, false) : 0;
+}
+
+int terminal_put(int row, int column, int width, struct pen pen, const char *text)
+{
+    static const char ellipsis[] = "...";
+    AUTO_FREE char *safe = text_escape(TEXT_PLAIN, text);
+    width = MIN(width, curses.getmaxx(terminal.window) - column);
+    if (!safe || width <= 0 || curses.wmove(terminal.window, row, column) != OK)
+        return 0;
+    take_pen(pen);
+    if (lay_out(safe, INT_MAX, false) <= width)
+        return lay_out(safe, width, true);
+    int used = lay_out(safe, width - (int)strlen(ellipsis), true);
+    return used + lay_out(ellipsis, width - used, true);
+}
+
+void terminal_fill_row(int row, struct pen pen)
+{
+    if (curses.wmove(terminal.window, row, 0) != OK)
+        return;
+    take_pen(pen);
+    for (int left = curses.getmaxx(terminal.window); left > 0; left--)
+        curses.waddnstr(terminal.window, " ", 1);
+}
+
+void terminal_show(bool afresh)
+{
+    if (afresh)
+        curses.clearok(terminal.window, true);
+    curses.wrefresh(terminal.window);
+}

@@ -1,0 +1,47 @@
+/* The recent past of a run, as a profile in which samples fade with age and then go. */
+#pragma once
+
+#include "session/handover.h"
+
+/* Counts since the run began, which do not fade. */
+struct run_totals {
+    uint64_t elapsed, samples, lost, truncated, running_ns;
+};
+
+struct fading_sample {
+    struct profile_sample sample; /* without weight and count */
+    double weight, count;
+    double freshness; /* 1 when it was last seen */
+};
+
+/* Zero it and set `half_life`, then call window_init. */
+struct window {
+    uint64_t half_life; /* ns; 0 keeps the latest handover alone */
+    struct handover handover;
+    struct profile *profile; /* handover.names */
+    struct run_totals totals;
+
+    /* Faded as the samples are. */
+    double span; /* ns of the run */
+    double lost;
+    double in_state[STATE_COUNT]; /* ns, over all threads */
+
+    uint64_t faded_at; /* in the run */
+    VEC(struct fading_sample) samples;
+    struct stack_table old_stacks;
+};
+
+/* The profile's weights are this many times too large, so that a rare event fades smoothly. */
+enum {
+    WINDOW_SCALE = 256
+};
+
+int window_init(struct window *window);
+void window_deinit(struct window *window);
+
+/* Takes in a handover that has just been filled. If `frozen`, only the totals move. */
+int window_advance(struct window *window, bool frozen);
+/* Forgets every sample. */
+void window_clear(struct window *window);
+/* Gives the profile's samples their weights times `scale`; their order stays. */
+void window_weigh(struct window *window, unsigned scale);
