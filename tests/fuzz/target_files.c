@@ -1,0 +1,113 @@
+/* What comes from the profiled program: CFI expressions, machine code, Go's table and JIT maps. */
+#include <fcntl.h>
+
+#include "tests/fuzz/fuzz.h"
+#include "unwind/expression.h"
+#include "unwind/go_table.h"
+#include "unwind/infer.h"
+#include "unwind/symbols/symbolizer.h"
+
+enum {
+    BASE = 0x1000
+};
+
+/* A signed byte, or after -128 eight bytes. */
+static uint64_t take_operand(struct reader *input)
+{
+    int8_t small = (int8_t)reader_unsigned(input, 1);
+    return small == INT8_MIN ? reader_u64(input) : (uint64_t)(int64_t)small;
+}
+
+/* libdw decodes the bytes of an expression, so here each operation is a code and two operands. The
+ * input is the stack too. */
+void fuzz_expression(struct reader input)
+{
+    struct stack_memory memory = {BASE, input.next, input.left, .is_full = input.left % 2};
+    AUTO_VEC VEC(Dwarf_Op) ops = {0};
+    while (input.left) {
+        Dwarf_Op op = {.atom = reader_unsigned(&input, 1), .offset = 3 * ops.count};
+        op.number = take_operand(&input);
+        op.number2 = take_operand(&input);
+        REQUIRE(vec_push(&ops, op) >= 0);
+    }
+    AUTO_FREE Dwarf_Op *exact = ops.count ? malloc(ops.count * sizeof(*exact)) : NULL;
+    if (!exact)
+        return;
+    memcpy(exact, ops.items, ops.count * sizeof(*exact));
+    struct registers registers;
+    arch_registers_from_sp_pc(BASE, 0x40100b, &registers);
+    struct expression_context context = {&registers, &memory, BASE + 16};
+    struct expression_result result;
+    if (expression_evaluate(exact, ops.count, &context, &result))
+        printf("%llx\n", (unsigned long long)result.number);
+    else
+        REQUIRE(stack_end_is_truncated(result.failure));
+}
+
+static void check_rule(const struct rule *rule)
+{
+    REQUIRE(rule->cfa_register < REGISTER_COUNT && !((uint64_t)rule->saved >> REGISTER_COUNT));
+    printf("rule of kind %d\n", rule->kind);
+}
+
+static void follow_code(struct image *image, uint64_t pc, bool after_call)
+{
+    struct rule rule;
+    int32_t size;
+    if (infer_from_return(image, pc, after_call, &rule))
+        check_rule(&rule);
+    if (infer_from_prologue(image, pc, after_call, &rule))
+        check_rule(&rule);
+    infer_frame_size(image, BASE, pc, after_call, &size);
+}
+
+/* A byte for the address to ask about, then a segment that is read both as machine code and as the
+ * functions of a Go table. */
+void fuzz_code(struct reader input)
+{
+    uint64_t pc = BASE + reader_unsigned(&input, 1), target;
+    CLEANUP(image_deinit)
+    struct image image = {.fd = -1, .size = input.left, .is_native = true, .entry = BASE};
+    image.bytes = malloc(MAX(input.left, 1));
+    memcpy(image.bytes, input.next, input.left);
+    GElf_Phdr segment = {.p_flags = PF_R | PF_X, .p_vaddr = BASE, .p_filesz = input.left};
+    REQUIRE(vec_push(&image.segments, segment) >= 0);
+    follow_code(&image, pc, false);
+    follow_code(&image, pc, true);
+    infer_is_entry(&image, pc);
+    infer_call_before(&image, pc, &target);
+
+    struct go_table table = {.is_open = true, .function_count = 2, .code_unit = 1};
+    table.text = table.names = table.deltas = table.functions = BASE;
+    table.flags_offset = 41;
+    struct rule rule;
+    if (go_table_find(&table, &image, pc, &rule))
+        check_rule(&rule);
+}
+
+static void look_up_code(struct symbolizer *symbolizer)
+{
+    static const uint64_t addresses[] = {0, BASE, BASE + 0x18, 2 * BASE, UINT64_MAX};
+    AUTO_VEC struct symbol_chain chain = {0};
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        for (uint64_t time = 0; time < 300; time += 100) {
+            REQUIRE(symbolizer_lookup(symbolizer, addresses[i], time, &chain) >= 0);
+            vec_each(location, &chain)
+                puts(location->function);
+        }
+    }
+}
+
+/* The file is seen half written, whole, and then written anew. */
+void fuzz_jit(struct reader input)
+{
+    AUTO_CLOSE int fd = open(fuzz_file(input.next, input.left / 2), O_RDONLY | O_CLOEXEC);
+    CLEANUP(cleanup_symbolizer) struct symbolizer *symbolizer = NULL;
+    REQUIRE(symbolizer_open_jit(fd, &symbolizer) >= 0);
+    look_up_code(symbolizer);
+    fuzz_file(input.next, input.left);
+    look_up_code(symbolizer);
+    reader_take(&input, input.left / 2);
+    fuzz_file(input.next, input.left);
+    look_up_code(symbolizer);
+}
