@@ -112,7 +112,7 @@ static int await_names(struct tracer *tracer, struct supervisor *supervisor)
     return tracer_finish_names(tracer);
 }
 
-static int present(struct trace_run *run)
+static int present(struct trace_run *run, bool command_ended)
 {
     const struct trace_settings *settings = run->settings;
     uint64_t lost = tracer_health(run->tracer).lost;
@@ -124,7 +124,7 @@ static int present(struct trace_run *run)
         TRY(call_listing_finish(&run->listing, lost));
     }
     TRY(output_commit(&run->output));
-    trace_warn(run->tracer, &settings->trace, run->listing.truncated);
+    trace_warn(run->tracer, &settings->trace, run->listing.truncated, command_ended);
     return 0;
 }
 
@@ -149,9 +149,10 @@ static int run_trace(void *context, char **command)
     if (exec_status)
         return exec_status;
     TRY(follow_run(&run, &supervisor));
+    bool command_ended = target.kind == TARGET_COMMAND && supervisor.launch.ended;
     supervisor_terminate(&supervisor);
     TRY(await_names(run.tracer, &supervisor));
-    TRY(present(&run));
+    TRY(present(&run, command_ended));
     return supervisor_finish(&supervisor);
 }
 

@@ -32,7 +32,7 @@ static void warn_of_modules(const struct profile *profile)
 }
 
 void trace_warn(const struct tracer *tracer, const struct trace_options *options,
-                uint64_t truncated_stacks)
+                uint64_t truncated_stacks, bool command_ended)
 {
     struct trace_health health = tracer_health(tracer);
     if (health.lost) {
@@ -46,6 +46,13 @@ void trace_warn(const struct tracer *tracer, const struct trace_options *options
     if (health.lost_tasks)
         say("%s records of threads and mappings were lost: names and stacks may be wrong",
             format_count(health.lost_tasks).text);
+    if (health.escaped)
+        say("%s of the processes could not be followed past an exec, as happens with set-user-ID "
+            "programs: trace those with -G or -a",
+            format_count(health.escaped).text);
+    if (health.survivors && command_ended)
+        say("the command ended with %s of its children still running, and the trace with it",
+            format_count(health.survivors).text);
     if (health.outside)
         say("%s records of processes outside this pid namespace were left out",
             format_count(health.outside).text);

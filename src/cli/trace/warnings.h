@@ -6,4 +6,4 @@
 /* What is known before the run. */
 void trace_warn_early(const struct tracer *tracer);
 void trace_warn(const struct tracer *tracer, const struct trace_options *options,
-                uint64_t truncated_stacks);
+                uint64_t truncated_stacks, bool command_ended);

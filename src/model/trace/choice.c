@@ -70,8 +70,8 @@ static bool picks_an_exec(const struct call_choice *choice)
     return false;
 }
 
-/* Exits pass, since a thread that ends without one was killed. Where calls were only left out,
- * their numbers must not pass for the sake of 32-bit calls, or nothing would be stopped. */
+/* Exits and execs pass, since they tell how a thread ended. Where calls were only left out, their
+ * numbers must not pass for the sake of 32-bit calls, or nothing would be stopped. */
 static void find_passing(const struct call_choice *choice, bool *passes)
 {
     bool execs = picks_an_exec(choice);
@@ -79,8 +79,8 @@ static void find_passing(const struct call_choice *choice, bool *passes)
         enum call_kind kind = call_kind((struct syscall_id){number, false});
         bool for_32bit = !choice->leaves_out[1][number] ||
                          (execs && call_kind((struct syscall_id){number, true}) == CALL_EXEC);
-        passes[number] = !choice->leaves_out[0][number] || kind == CALL_EXIT ||
-                         (execs && kind == CALL_EXEC) || (for_32bit && choice->leaves_out_rest);
+        passes[number] = !choice->leaves_out[0][number] || kind == CALL_EXIT || kind == CALL_EXEC ||
+                         (for_32bit && choice->leaves_out_rest);
     }
 }
 

@@ -43,6 +43,10 @@ static int take_call(void *context, struct call *call)
 static int task_ending(void *context, const struct task *task, uint64_t time)
 {
     struct tracer *tracer = context;
+    /* The kernel takes its events off a process that gains rights, and reports that as an exit. */
+    if (tracer->target.ids.count && task->process->thread_count == 1 &&
+        pairing_is_in_exec(&tracer->pairing, task->index))
+        tracer->health.escaped++;
     return pairing_thread_ended(&tracer->pairing, task->index,
                                 since_origin(tracer, MIN(time, tracer->end)));
 }
@@ -278,6 +282,7 @@ int tracer_stop(struct tracer *tracer)
             TRY(take_call(tracer, &waiter->call));
     }
     TRY(pairing_finish(&tracer->pairing, since_origin(tracer, tracer->end)));
+    tracer->health.survivors = tracer->pipeline.tasks.live_processes;
     return tasks_finish(&tracer->pipeline.tasks, tracer->end);
 }
 

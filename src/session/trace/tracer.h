@@ -17,6 +17,8 @@ struct trace_health {
     uint64_t lost;       /* records of entries, returns and paths */
     uint64_t lost_tasks; /* records of threads, names and mappings */
     uint64_t outside;    /* records of processes that this pid namespace does not have */
+    uint64_t escaped;    /* processes that were not heard of again after entering an exec */
+    uint64_t survivors;  /* processes that outlived the trace */
     bool saw_32bit;
 };
 

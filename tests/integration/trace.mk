@@ -1,0 +1,1 @@
+CI_PACKAGES += strace
