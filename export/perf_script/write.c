@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "export/perf_script/lines.h"
 #include "export/perf_script/perf_script.h"
+#include "model/fields.h"
 
 /* A sample that is to be written, as its view saw it. */
 struct record {
@@ -18,6 +19,8 @@ struct script_writer {
     const struct profile *profile;
     VEC(struct record) records;
     VEC(char *) frames; /* by frame: its lines, once a sample has needed them */
+    struct field_layout *layouts;
+    char *field_name; /* stands for the event, when a field is the weight */
 };
 
 static void script_writer_deinit(struct script_writer *writer)
@@ -26,6 +29,8 @@ static void script_writer_deinit(struct script_writer *writer)
     vec_each(text, &writer->frames)
         free(*text);
     vec_deinit(&writer->frames);
+    free(writer->layouts);
+    free(writer->field_name);
 }
 
 static int add_records(struct script_writer *writer, struct view_options options)
@@ -33,9 +38,12 @@ static int add_records(struct script_writer *writer, struct view_options options
     CLEANUP(view_deinit) struct view view = {0};
     options.with_entries = true;
     TRY(view_init(&view, writer->profile, &options));
+    const char *event = view.event;
+    if (view.field_name)
+        event = writer->field_name = TAKE(view.field_name);
     vec_each(entry, &view.entries)
         TRY(vec_push(&writer->records,
-                     (struct record){&writer->profile->samples.items[entry->sample], view.event,
+                     (struct record){&writer->profile->samples.items[entry->sample], event,
                                      entry->weight, view.unit}));
     return 0;
 }
@@ -49,7 +57,8 @@ static int compare_records(const void *left, const void *right)
 
 static int choose_records(struct script_writer *writer, struct view_options options)
 {
-    if (options.event || options.kind != VIEW_CPU)
+    bool by_field = options.weight_by && strcmp(options.weight_by, "samples") != 0;
+    if (options.event || options.kind != VIEW_CPU || by_field)
         return add_records(writer, options);
     CLEANUP(map_deinit) struct map done = {0};
     vec_each(event, &writer->profile->events) {
@@ -91,6 +100,19 @@ static int spell_frame(const struct profile *profile, uint32_t id, char **text)
     return fclose(out) != 0 || failed || !*text ? error_no_memory() : 0;
 }
 
+static int write_fields(const struct script_writer *writer, const struct profile_sample *sample)
+{
+    struct details details = details_of(writer->profile, sample);
+    size_t numbers = writer->layouts[sample->event].count * sizeof(uint64_t);
+    if (details.size <= numbers)
+        return 0;
+    AUTO_FREE char *text = strndup(details.bytes + numbers, details.size - numbers);
+    if (!text)
+        return error_no_memory();
+    text_write(writer->out, TEXT_PLAIN, text + strspn(text, " "));
+    return 0;
+}
+
 static void write_header(const struct script_writer *writer, const struct record *record)
 {
     FILE *out = writer->out;
@@ -111,18 +133,21 @@ static void write_header(const struct script_writer *writer, const struct record
     if (sample->cpu != NO_CPU)
         fprintf(out, "[%03u] ", sample->cpu);
     fprintf(out, "%5llu.%06llu: ", sample->time / NS_PER_S, sample->time % NS_PER_S / NS_PER_US);
-    /* perf gives the period of a clock in nanoseconds. */
-    if (record->unit != UNIT_SAMPLES)
+    /* perf gives the period of a clock in nanoseconds, and none for a tracepoint's one hit. */
+    bool is_one_hit = sample->details && record->weight == 1 && !writer->field_name;
+    if (record->unit != UNIT_SAMPLES && !is_one_hit)
         fprintf(out, "%10llu ",
                 record->weight * (record->unit == UNIT_MICROSECONDS ? NS_PER_US : 1));
     text_write(out, TEXT_PLAIN, record->event);
-    fputs(": \n", out);
+    fputs(": ", out);
 }
 
 static int write_record(struct script_writer *writer, const struct record *record)
 {
     const struct profile_sample *sample = record->sample;
     write_header(writer, record);
+    TRY(write_fields(writer, sample));
+    fputc('\n', writer->out);
     if (sample->state != STATE_RUNNING)
         fprintf(writer->out, "\t%16x [waiting: %s] (" SCRIPT_UNKNOWN ")\n", 0,
                 thread_state_name(sample->state));
@@ -144,6 +169,7 @@ int perf_script_write(FILE *out, const struct profile *profile,
 {
     CLEANUP(script_writer_deinit) struct script_writer writer = {.out = out, .profile = profile};
     TRY(vec_extend(&writer.frames, profile->frames.count));
+    TRY(field_layouts(profile, &writer.layouts));
     TRY(choose_records(&writer, options->view));
     vec_each(record, &writer.records) {
         /* A record without a period stands for one sample. */

@@ -1,5 +1,7 @@
 #include "export/ptk/decode.h"
 
+#include "model/fields.h"
+
 enum {
     MAX_DEPTH_WITH_INLINES = 10 * PROFILE_MAX_DEPTH
 };
@@ -25,6 +27,19 @@ static int decode_texts(const struct batch *batch, uint64_t coding, struct reade
         if (coding != CODING_TEXT || length > PROFILE_MAX_NAME ||
             (size_t)TRY(interner_add(&batch->profile->strings, text, length)) != id)
             return bad_row(batch, id, "text");
+    }
+    return 0;
+}
+
+static int decode_details(const struct batch *batch, uint64_t coding, struct reader *data)
+{
+    struct profile_sample *samples = batch->profile->samples.items;
+    for (size_t id = batch->first; id < batch->end; id++) {
+        size_t size = reader_varint(data);
+        struct details details = {reader_take(data, size), size};
+        if (coding != CODING_SIZED || data->failed || size > PROFILE_MAX_DETAILS)
+            return bad_row(batch, id, "details");
+        samples[id].details = TRY(details_add(batch->profile, details));
     }
     return 0;
 }
@@ -59,8 +74,9 @@ static int decode_column(const struct batch *batch, struct reader *content)
     for (const struct column *column = batch->table->columns; column->number; column++) {
         if (column->number != number)
             continue;
-        TRY(column->coding == CODING_TEXT ? decode_texts(batch, coding, &data)
-                                          : decode_numbers(batch, column, coding, &data));
+        TRY(column->coding == CODING_TEXT    ? decode_texts(batch, coding, &data)
+            : column->coding == CODING_SIZED ? decode_details(batch, coding, &data)
+                                             : decode_numbers(batch, column, coding, &data));
         return data.left || data.failed ? bad_row(batch, batch->end - 1, column->name) : 0;
     }
     return 0;

@@ -39,6 +39,14 @@ const struct table ptk_tables[TABLE_COUNT] = {
              {4, FIELD(event, frequency)},
              {5, FIELD(event, period)},
          }},
+    {TABLE(CHUNK_FIELDS, fields, 0),
+     .columns =
+         {
+             {1, FIELD(field, event), .refers_to = CHUNK_EVENTS},
+             {2, FIELD(field, name), STRING},
+             {3, FIELD(field, kind), .enum_count = FIELD_OTHER + 1},
+             {4, FIELD(field, unit), .enum_count = UNIT_UNKNOWN + 1},
+         }},
     {TABLE(CHUNK_FRAMES, frames, 1), .columns =
                                          {
                                              {1, FIELD(frame, address), DELTA},
@@ -72,6 +80,7 @@ const struct table ptk_tables[TABLE_COUNT] = {
              {8, FIELD(sample, end), .enum_count = END_COUNT},
              {9, FIELD(sample, state), .enum_count = STATE_COUNT},
              {10, FIELD(sample, stalled)},
+             {11, FIELD(sample, details), .coding = CODING_SIZED},
          }},
     {TABLE(CHUNK_LIVES, lives, 0),
      .columns =

@@ -28,6 +28,7 @@ enum chunk_type {
     CHUNK_FACTS = 25,
     CHUNK_READINGS = 26,
     CHUNK_NOTICES = 27,
+    CHUNK_FIELDS = 28,
 };
 
 /* Little-endian, like every machine that ptk runs on. */
@@ -44,6 +45,7 @@ enum coding {
     CODING_DELTA = 1,  /* the difference from the row before */
     CODING_OWN_ID = 2, /* the difference from the row's id */
     CODING_TEXT = 3,
+    CODING_SIZED = 4, /* a size, and that many bytes: the details of a sample */
 };
 
 struct column {
@@ -56,7 +58,7 @@ struct column {
 };
 
 enum {
-    TABLE_COUNT = 12,
+    TABLE_COUNT = 13,
     TABLE_MAX_COLUMNS = 16
 };
 

@@ -4,6 +4,7 @@
 
 #include "export/bytes.h"
 #include "export/ptk/schema.h"
+#include "model/fields.h"
 
 struct profile_writer {
     FILE *out;
@@ -77,14 +78,28 @@ static int encode_texts(struct rows rows, size_t first, struct bytes *encoded)
     return 0;
 }
 
-static int write_rows(struct profile_writer *writer, const struct table *table, struct rows rows,
-                      size_t first)
+static int encode_details(const struct profile *profile, size_t first, size_t end,
+                          struct bytes *encoded)
+{
+    for (size_t id = first; id < end; id++) {
+        struct details details = details_of(profile, &profile->samples.items[id]);
+        TRY(bytes_add_varint(encoded, details.size));
+        TRY(bytes_add(encoded, details.bytes, details.size));
+    }
+    return 0;
+}
+
+static int write_rows(struct profile_writer *writer, const struct profile *profile,
+                      const struct table *table, struct rows rows, size_t first)
 {
     TRY(bytes_add_varint(&writer->plain, rows.count - first));
     for (const struct column *column = table->columns; column->number; column++) {
+        if (column->coding == CODING_SIZED && !profile->details.count)
+            continue;
         writer->column.count = 0;
-        TRY(column->coding == CODING_TEXT
-                ? encode_texts(rows, first, &writer->column)
+        TRY(column->coding == CODING_TEXT ? encode_texts(rows, first, &writer->column)
+            : column->coding == CODING_SIZED
+                ? encode_details(profile, first, rows.count, &writer->column)
                 : encode_numbers(table, column, rows, first, &writer->column));
         TRY(bytes_add_varint(&writer->plain, column->number));
         TRY(bytes_add_varint(&writer->plain, column->coding));
@@ -93,16 +108,18 @@ static int write_rows(struct profile_writer *writer, const struct table *table, 
     return write_chunk(writer, table->type);
 }
 
-/* The id at which a chunk that starts at `first` ends. Only strings can outgrow its size. */
-static size_t chunk_end(const struct table *table, struct rows rows, size_t first)
+/* The id at which a chunk that starts at `first` ends. Only strings and details can outgrow its
+ * size. */
+static size_t chunk_end(const struct profile *profile, const struct table *table, struct rows rows,
+                        size_t first)
 {
-    size_t end = MIN(rows.count, first + CHUNK_MAX_ROWS);
-    if (table->type != CHUNK_STRINGS)
-        return end;
-    const struct interned *strings = (const struct interned *)rows.items;
-    size_t id = first;
-    for (size_t size = 0; id < end && size < CHUNK_MAX_SIZE / 2; id++)
-        size += strings[id].length + 1;
+    size_t end = MIN(rows.count, first + CHUNK_MAX_ROWS), id = first;
+    for (size_t size = 0; id < end && size < CHUNK_MAX_SIZE / 2; id++) {
+        if (table->type == CHUNK_STRINGS)
+            size += profile->strings.strings.items[id].length + 1;
+        if (table->type == CHUNK_SAMPLES)
+            size += details_of(profile, &profile->samples.items[id]).size;
+    }
     return id;
 }
 
@@ -114,8 +131,8 @@ static int write_new_rows(struct profile_writer *writer, const struct profile *p
         struct rows rows = table_rows(table, profile), part = rows;
         size_t first = table->type == CHUNK_SAMPLES ? first_sample : writer->written[i];
         for (first = MAX(first, table->first_row); first < rows.count; first = part.count) {
-            part.count = chunk_end(table, rows, first);
-            TRY(write_rows(writer, table, part, first));
+            part.count = chunk_end(profile, table, rows, first);
+            TRY(write_rows(writer, profile, table, part, first));
         }
         writer->written[i] = rows.count;
     }

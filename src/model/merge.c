@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "model/facts.h"
+#include "model/fields.h"
 
 /* For each row of one of the part's tables, its id in the sum. */
 struct id_list {
@@ -16,6 +17,7 @@ struct merge {
     const struct profile *part;
     bool is_first;
     struct id_list strings, modules, events, frames, stacks;
+    VEC(bool) keeps_details; /* by the part's event */
     uint32_t first_thread;
 };
 
@@ -26,6 +28,7 @@ static void merge_deinit(struct merge *merge)
     vec_deinit(&merge->events);
     vec_deinit(&merge->frames);
     vec_deinit(&merge->stacks);
+    vec_deinit(&merge->keeps_details);
 }
 
 static int push_id(struct id_list *list, int id)
@@ -124,6 +127,35 @@ static int merge_event(struct merge *merge, const struct profile_event *event)
     return id;
 }
 
+/* The event's next field from `index` on, or NULL. */
+static const struct profile_field *next_field(const struct profile *profile, uint32_t event,
+                                              size_t *index)
+{
+    while (*index < profile->fields.count)
+        if (profile->fields.items[(*index)++].event == event)
+            return &profile->fields.items[*index - 1];
+    return NULL;
+}
+
+/* Returns whether the details of the part's event mean the same in the sum. Another kernel may give
+ * a tracepoint other fields. */
+static int merge_fields(struct merge *merge, uint32_t event)
+{
+    uint32_t merged = merge->events.items[event];
+    size_t ours = 0, theirs = 0;
+    bool is_new = !next_field(merge->sum, merged, &(size_t){0});
+    for (const struct profile_field *field; (field = next_field(merge->part, event, &theirs));) {
+        struct profile_field row = {merged, string_id(merge, field->name), field->kind,
+                                    field->unit};
+        if (is_new)
+            TRY(vec_push(&merge->sum->fields, row));
+        const struct profile_field *known = next_field(merge->sum, merged, &ours);
+        if (!known || known->name != row.name || known->kind != row.kind)
+            return false;
+    }
+    return theirs && !next_field(merge->sum, merged, &ours);
+}
+
 /* Frames are one only if their names agree too: an address means something else in another build
  * or in another run's JIT code. Returns the key that stands for all of that. */
 static uint64_t frame_key(const struct merge *merge, const struct profile_frame *frame)
@@ -203,6 +235,9 @@ static int merge_samples(struct merge *merge)
         if (merge->sum->events.items[sample.event].unit !=
             merge->part->events.items[row->event].unit)
             sample.weight *= NS_PER_US;
+        sample.details = merge->keeps_details.items[row->event]
+                             ? TRY(details_add(merge->sum, details_of(merge->part, row)))
+                             : 0;
         TRY(vec_push(&merge->sum->samples, sample));
     }
     merge->sum->untimed |= merge->part->untimed;
@@ -298,6 +333,8 @@ int profile_merge(struct profile *sum, const struct profile *part)
         TRY(push_id(&merge.strings, interner_add(&sum->strings, string->text, string->length)));
     vec_each(event, &part->events)
         TRY(push_id(&merge.events, merge_event(&merge, event)));
+    for (uint32_t event = 0; event < part->events.count; event++)
+        TRY(vec_push(&merge.keeps_details, TRY(merge_fields(&merge, event))));
     TRY(merge_code(&merge));
     TRY(merge_threads(&merge));
     TRY(merge_samples(&merge));

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/fields.h"
+
 int profile_create(struct profile **profile)
 {
     CLEANUP(cleanup_profile) struct profile *created = calloc(1, sizeof(*created));
@@ -22,6 +24,8 @@ void profile_destroy(struct profile *profile)
     vec_deinit(&profile->modules);
     vec_deinit(&profile->threads);
     vec_deinit(&profile->events);
+    vec_deinit(&profile->fields);
+    vec_deinit(&profile->details);
     vec_deinit(&profile->frames);
     vec_deinit(&profile->symbols);
     vec_deinit(&profile->stacks);
@@ -136,6 +140,8 @@ int profile_add_notice(struct profile *profile, enum notice_kind kind, const cha
 
 int profile_sum_samples(struct profile *profile)
 {
+    AUTO_FREE struct field_layout *layouts = NULL;
+    TRY(field_layouts(profile, &layouts));
     profile->untimed = true;
     struct profile_sample *samples = profile->samples.items;
     size_t next = profile->summed;
@@ -143,12 +149,16 @@ int profile_sum_samples(struct profile *profile)
     for (; next < profile->samples.count; next++) {
         struct profile_sample sample = samples[next];
         uint64_t key = pair_key(sample.thread, sample.stack);
+        struct details details = details_of(profile, &sample);
+        if (details.size)
+            key = hash_mix(key, details_signs(details, layouts[sample.event]));
         uint32_t tag = (uint32_t)sample.event << 16 | sample.end << 8 | sample.state;
         int id = map_get(&profile->sum_index, key, tag);
         if (id >= 0 && samples[id].count <= UINT32_MAX - sample.count) {
             samples[id].weight += sample.weight;
             samples[id].stalled += sample.stalled;
             samples[id].count += sample.count;
+            details_sum(profile, &samples[id], details, layouts[sample.event]);
             continue;
         }
         code = map_put(&profile->sum_index, key, tag, profile->summed);
@@ -156,12 +166,15 @@ int profile_sum_samples(struct profile *profile)
             break;
         sample.time = 0;
         sample.cpu = NO_CPU;
+        details_keep(profile, &sample, layouts[sample.event]);
         samples[profile->summed++] = sample;
     }
     /* After a failure the rest stay as they are, so no weight is lost. */
     size_t rest = profile->samples.count - next;
     if (rest)
         memmove(&samples[profile->summed], &samples[next], rest * sizeof(*samples));
+    else
+        profile->details.count = profile->details_kept;
     profile->samples.count = profile->summed + rest;
     return MIN(code, 0);
 }

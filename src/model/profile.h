@@ -9,9 +9,11 @@
 
 /* Limits for every reader, above anything real. */
 enum {
-    PROFILE_MAX_DEPTH = 100000,   /* frames in a stack */
-    PROFILE_MAX_NAME = 1 << 20,   /* bytes in a string */
-    PROFILE_MAX_EVENTS = 1 << 16, /* what sample.event can hold */
+    PROFILE_MAX_DEPTH = 100000,    /* frames in a stack */
+    PROFILE_MAX_NAME = 1 << 20,    /* bytes in a string */
+    PROFILE_MAX_EVENTS = 1 << 16,  /* what sample.event can hold */
+    PROFILE_MAX_NUMBERS = 64,      /* numeric fields of an event */
+    PROFILE_MAX_DETAILS = 1 << 16, /* bytes for a sample */
     NO_CPU = UINT16_MAX,
 };
 
@@ -57,6 +59,20 @@ struct profile_event {
     uint32_t role;      /* enum event_role */
     uint64_t frequency; /* samples a second, or 0 */
     uint64_t period;    /* events a sample, or 0 */
+};
+
+enum field_kind {
+    FIELD_UNSIGNED = 0,
+    FIELD_SIGNED = 1,
+    FIELD_OTHER = 2, /* a text, an address or an array: only in the text of a sample's details */
+};
+
+/* A field of a tracepoint. A sample's details hold the numeric ones in the order of their rows. */
+struct profile_field {
+    uint32_t event;
+    uint32_t name; /* string */
+    uint32_t kind; /* enum field_kind */
+    uint32_t unit; /* enum unit */
 };
 
 /* A code address. A caller's is its return address minus one, so it lies inside the call. */
@@ -122,7 +138,8 @@ struct profile_sample {
     /* For a wait: microseconds in which every thread was blocked until this wait ended. */
     uint64_t stalled;
     uint32_t thread, stack;
-    uint32_t count; /* samples that this row stands for: 1 unless rows were summed */
+    uint32_t count;   /* samples that this row stands for: 1 unless rows were summed */
+    uint32_t details; /* for model/fields.h, or 0 */
     uint16_t event;
     uint16_t cpu;  /* or NO_CPU */
     uint8_t end;   /* enum stack_end */
@@ -167,6 +184,7 @@ struct profile {
     VEC(struct profile_module) modules;
     VEC(struct profile_thread) threads;
     VEC(struct profile_event) events;
+    VEC(struct profile_field) fields;
     VEC(struct profile_frame) frames;
     VEC(struct profile_symbol) symbols;
     VEC(struct profile_stack) stacks;
@@ -175,11 +193,13 @@ struct profile {
     VEC(struct profile_fact) facts;
     VEC(struct profile_reading) readings;
     VEC(struct profile_notice) notices;
-    bool untimed; /* the samples are sums, and their times mean nothing */
+    VEC(char) details; /* of the samples, in their order */
+    bool untimed;      /* the samples are sums, and their times mean nothing */
 
     /* Indexes for the functions below. Rows pushed directly are not in them. */
     struct map module_index, frame_index, stack_index, sum_index;
-    size_t summed; /* leading samples that are in sum_index */
+    size_t summed;       /* leading samples that are in sum_index */
+    size_t details_kept; /* leading bytes of `details` that are theirs */
 };
 
 int profile_create(struct profile **profile);
@@ -213,7 +233,8 @@ int profile_add_notice(struct profile *profile, enum notice_kind kind, const cha
                        const char *remedy);
 
 /* Replaces samples that differ only in time and CPU by their sum, so that memory follows distinct
- * stacks. May be called again after more samples came. */
+ * stacks. Of their details, the numbers are summed and the texts dropped. May be called again after
+ * more samples came. */
 int profile_sum_samples(struct profile *profile);
 
 /* The first event whose samples fall evenly over time on the CPU (a clock, or cycles), or -1. */

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/pattern.h"
 #include "model/facts.h"
+#include "model/fields.h"
 #include "model/view_tree.h"
 
 /* Which samples a view keeps, before it looks at their stacks. */
@@ -12,6 +13,7 @@ struct selection {
     const struct view_options *options;
     int event; /* the sampled event, or -1 */
     bool waits, count_samples;
+    struct field_weight by_field;
     VEC(bool) threads;
     VEC(double) scales; /* by thread: microseconds for each cycle, in the wall view */
 };
@@ -70,6 +72,25 @@ static int select_wall_event(struct selection *selection, const struct profile *
     return 0;
 }
 
+static int select_field(struct selection *selection, struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct view_options *options = selection->options;
+    if (options->kind != VIEW_CPU)
+        return error_set(EINVAL, "cannot weigh by '%s': waits have no fields", options->weight_by);
+    TRY(field_weight_init(&selection->by_field, profile, options->event ? selection->event : -1,
+                          options->weight_by));
+    const struct profile_field *field = selection->by_field.field;
+    selection->event = (int)field->event;
+    view->unit = field->unit;
+    char *name;
+    if (asprintf(&name, "%s.%s", profile_text(profile, profile->events.items[field->event].name),
+                 profile_text(profile, field->name)) < 0)
+        return error_no_memory();
+    view->event = view->field_name = name;
+    return 0;
+}
+
 static int select_events(struct selection *selection, struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -95,8 +116,7 @@ static int select_events(struct selection *selection, struct view *view)
     if (options->kind == VIEW_WALL)
         TRY(select_wall_event(selection, profile));
     if (options->weight_by && strcmp(options->weight_by, "samples") != 0)
-        return error_set(EINVAL, "cannot weigh by '%s': the profile has no such field",
-                         options->weight_by);
+        return select_field(selection, view);
     /* Folded stacks have only their weights, which mostly are counts of samples. */
     selection->count_samples = options->weight_by && view->unit != UNIT_UNKNOWN;
     if (selection->count_samples)
@@ -201,6 +221,8 @@ static int add_samples(struct view *view, const struct selection *selection)
         uint64_t weight;
         if (!weigh(selection, profile, sample, &weight))
             continue;
+        if (selection->by_field.field)
+            TRY(field_weight_of(&selection->by_field, profile, sample, &weight));
         int node = TRY(view_tree_place(&tree, sample));
         if (__builtin_add_overflow(view->total, weight, &view->total))
             return error_set(ERANGE, "the profile's weights add up to more than 64 bits hold");
@@ -247,6 +269,7 @@ void view_deinit(struct view *view)
     vec_deinit(&view->nodes);
     vec_deinit(&view->entries);
     interner_deinit(&view->names);
+    free(TAKE(view->field_name));
 }
 
 struct short_text format_weight(enum unit unit, uint64_t weight)

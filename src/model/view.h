@@ -67,13 +67,14 @@ struct view_entry {
 struct view {
     const struct profile *profile;
     enum view_kind kind;
-    const char *event; /* the event's name, or "wait" or "wall" */
+    const char *event; /* the event's name, "EVENT.FIELD" for a field, "wait" or "wall" */
     enum unit unit;
     uint64_t total, samples;
     VEC(struct view_label) labels;
     VEC(struct view_node) nodes;
     VEC(struct view_entry) entries; /* in time order, unless the profile is untimed */
     struct interner names;
+    char *field_name; /* holds `event` for a field */
 };
 
 /* The view borrows the profile. A view that keeps no sample is no error; options that this profile

@@ -81,6 +81,10 @@ static int take_sample(struct pipeline *pipeline, const struct ring *ring,
                                        stream->event->is_clock ? sample.period : 0));
         TRY(waits_seen_running(&pipeline->waits, task, origin->time));
     }
+    int details = 0;
+    if (sample.raw)
+        details =
+            TRY(field_decoder_take(pipeline->plan.fields, pipeline->profile, stream->tag, &sample));
     return vec_push(
         &pipeline->profile->samples,
         (struct profile_sample){.time = origin->time - MIN(pipeline->origin, origin->time),
@@ -88,6 +92,7 @@ static int take_sample(struct pipeline *pipeline, const struct ring *ring,
                                 .thread = task->thread,
                                 .stack = path.stack,
                                 .count = 1,
+                                .details = details,
                                 .event = stream->tag,
                                 .cpu = ring->cpu,
                                 .end = path.end});

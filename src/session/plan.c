@@ -96,6 +96,8 @@ static int plan_stream(const struct planner *planner, struct stream *stream)
     if (planner->options->no_kernel && may_narrow && !event->is_tracepoint)
         attr->exclude_kernel = attr->exclude_hv = 1;
     attr->exclude_idle = event->is_clock;
+    if (event->is_tracepoint)
+        attr->sample_type |= PERF_SAMPLE_RAW;
     set_rate(planner, event, attr);
     ask_for_stacks(planner, !attr->exclude_kernel && !planner->options->no_kernel, attr);
     struct event_site site = {0};
@@ -105,7 +107,23 @@ static int plan_stream(const struct planner *planner, struct stream *stream)
         ask_for_stacks(planner, false, attr);
         code = probe(planner, stream, &site);
     }
+    /* A tracepoint's data may take more rights than its hits. */
+    if ((code == -EACCES || code == -EPERM) && attr->sample_type & PERF_SAMPLE_RAW) {
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_RAW;
+        code = probe(planner, stream, &site);
+    }
     return code < 0 ? event_explain(code, "sample", event->name, attr, site) : 0;
+}
+
+static int prepare_fields(const struct planner *planner, const struct stream *stream)
+{
+    if (stream->attr.sample_type & PERF_SAMPLE_RAW)
+        return field_decoder_add(&planner->plan->fields, planner->profile, stream->tag,
+                                 stream->event->canonical);
+    char message[384];
+    snprintf(message, sizeof(message), "this user may not read the fields of '%s'", stream->name);
+    return profile_add_notice(planner->profile, NOTICE_RUN, message,
+                              "run ptk as root, or lower kernel.perf_event_paranoid to -1");
 }
 
 static int add_event(const struct planner *planner, const struct event_spec *event)
@@ -131,6 +149,8 @@ static int add_event(const struct planner *planner, const struct event_spec *eve
                                  .cpus = &encoding->cpus,
                                  .tag = profile->events.count};
         TRY(plan_stream(planner, &stream));
+        if (event->is_tracepoint)
+            TRY(prepare_fields(planner, &stream));
         TRY(vec_push(&planner->sampler->streams, stream));
     }
     int id = TRY(profile_add_event(
@@ -302,4 +322,5 @@ int plan_open_sites(const struct target *target, struct sampler *sampler)
 void plan_deinit(struct plan *plan)
 {
     event_list_deinit(&plan->default_events);
+    field_decoder_destroy(TAKE(plan->fields));
 }

@@ -6,6 +6,7 @@
 
 #include "export/ptk/schema.h"
 #include "export/ptk/writer.h"
+#include "model/fields.h"
 
 static uint64_t any_number(uint64_t *seed)
 {
@@ -51,6 +52,9 @@ static void add_sample(struct profile *profile, uint64_t *seed)
     sample->cpu = any_number(seed);
     sample->end = random_below(seed, END_COUNT);
     sample->state = random_below(seed, STATE_COUNT);
+    uint64_t bytes = any_number(seed);
+    struct details details = {(char *)&bytes, random_below(seed, sizeof(bytes) + 1)};
+    sample->details = OK(details_add(profile, details));
 }
 
 /* Adds a row to every table. */
@@ -68,6 +72,8 @@ static void grow(struct profile *profile, uint64_t *seed)
         life.in_state[state] = any_number(seed);
     OK(vec_push(&profile->lives, life));
     uint32_t a = any_string(profile, seed), b = any_string(profile, seed);
+    struct profile_field field = {profile->events.count - 1, a, thread % 3, thread % 5};
+    OK(vec_push(&profile->fields, field));
     OK(vec_push(&profile->facts, (struct profile_fact){a, b, a, any_number(seed)}));
     OK(vec_push(&profile->readings, (struct profile_reading){any_number(seed), a, b, *seed}));
     OK(vec_push(&profile->notices, (struct profile_notice){NOTICE_RUN, a, b}));
@@ -94,6 +100,7 @@ static void assert_begins(const struct profile *whole, const struct profile *rea
         SAME(events, name); SAME(events, unit); SAME(events, role); SAME(events, frequency);
         SAME(events, period);
     }
+    EACH(fields) { SAME(fields, event); SAME(fields, name); SAME(fields, kind); SAME(fields, unit); }
     EACH(frames) {
         SAME(frames, address); SAME(frames, module);
         if (complete) { SAME(frames, first_symbol); SAME(frames, symbol_count); }
@@ -107,6 +114,10 @@ static void assert_begins(const struct profile *whole, const struct profile *rea
         SAME(samples, time); SAME(samples, weight); SAME(samples, stalled); SAME(samples, thread);
         SAME(samples, stack); SAME(samples, count); SAME(samples, event); SAME(samples, cpu);
         SAME(samples, end); SAME(samples, state);
+        struct details got = details_of(read, &read->samples.items[i]);
+        struct details wanted = details_of(whole, &whole->samples.items[i]);
+        assert_int_equal(got.size, wanted.size);
+        assert_memory_equal(got.bytes, wanted.bytes, got.size);
     }
     EACH(lives) {
         SAME(lives, thread); SAME(lives, start); SAME(lives, end); SAME(lives, kernel);
