@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "pmu/breakpoint.h"
 #include "pmu/catalog.h"
 #include "pmu/generic.h"
+#include "pmu/probe.h"
 #include "pmu/resolve.h"
 
 #define MODIFIERS "ukhpGH"
@@ -37,8 +39,10 @@ static int append_modifiers(char modifiers[MAX_MODIFIERS], const char *more)
 /* Moves the modifiers off the end of `name`. */
 static int split_modifiers(char *name, char modifiers[MAX_MODIFIERS])
 {
+    if (probe_is_named(name))
+        return 0;
     char *slash = strchr(name, '/');
-    if (slash) {
+    if (slash && !breakpoint_is_named(name)) {
         if (!(slash = strchr(slash + 1, '/')))
             return error_set(EINVAL, "'%s' lacks the closing slash of PMU/TERMS/", name);
         TRY(append_modifiers(modifiers, slash + 1 + (slash[1] == ':')));
@@ -115,7 +119,8 @@ static int resolve(struct resolver *resolver, const char *name)
     const char *root = resolver->list->pmu_root;
     if (!found)
         return catalog_suggest(error_set(ENOENT, "unknown event '%s'", name), root, name);
-    bool has_wrong_mask = found == -EINVAL && !error_remedy_text()[0] && !strchr(name, '/');
+    bool has_wrong_mask =
+        found == -EINVAL && !error_remedy_text()[0] && !strchr(name, '/') && !probe_is_named(name);
     if (has_wrong_mask)
         catalog_suggest(found, root, name);
     return error_prefix(found, "cannot use '%s'", name);
@@ -144,17 +149,30 @@ static int add_event(struct resolver *resolver, const char *typed, int group,
     return 0;
 }
 
-/* As strsep with a comma, but not within braces or the slashes of PMU/TERMS/. */
+/* The length of the name at `text`. A comma within the slashes of PMU/TERMS/ or the brackets of a
+ * C++ template does not end it. */
+static size_t name_length(const char *text)
+{
+    const char *name = text + strspn(text, " \t"), *end = name;
+    bool is_probe = probe_is_named(name), has_terms = !is_probe && !breakpoint_is_named(name);
+    bool in_terms = false;
+    for (int depth = 0; *end && (*end != ',' || in_terms || depth > 0); end++) {
+        in_terms ^= has_terms && *end == '/';
+        bool is_operator = end - name > 8 && memmem(end - 9, 9, "operator", 8);
+        if (is_probe && !is_operator)
+            depth += (*end == '<' || *end == '(') - (*end == '>' || *end == ')');
+    }
+    return end - text;
+}
+
+/* As strsep with a comma, but not within a name or the braces of a group. */
 static char *next_item(char **rest)
 {
-    char *item = *rest, *end = item;
+    char *item = *rest;
     if (!item)
         return NULL;
-    bool in_terms = false, in_group = false;
-    for (; *end && (*end != ',' || in_terms || in_group); end++) {
-        in_terms ^= *end == '/';
-        in_group = *end == '{' || (in_group && *end != '}');
-    }
+    char *end = item[strspn(item, " \t")] == '{' ? strchrnul(item, '}') : item;
+    end += name_length(end);
     *rest = *end ? end + 1 : NULL;
     *end = '\0';
     return name_trim(item);
@@ -194,6 +212,7 @@ static void truncate_list(struct event_list *list, size_t count)
         free(event->canonical);
         free(event->filter);
         free(event->unit);
+        probe_destroy(event->probe);
         vec_each(encoding, &event->encodings)
             cpu_list_deinit(&encoding->cpus);
         vec_deinit(&event->encodings);

@@ -13,11 +13,12 @@ struct event_encoding {
 };
 
 struct event_spec {
-    char *name;      /* as typed (wildcards expanded) */
-    char *canonical; /* "faults" -> "page-faults"; without u/k modifiers */
-    bool is_clock;   /* cpu-clock, task-clock: counts ns */
-    bool is_tracepoint;
-    bool scope_given; /* the user wrote u, k or h: do not step down silently */
+    char *name;          /* as typed (wildcards expanded) */
+    char *canonical;     /* "faults" -> "page-faults"; without u/k modifiers */
+    bool is_clock;       /* cpu-clock, task-clock: counts ns */
+    bool is_tracepoint;  /* a dynamic probe is one too */
+    struct probe *probe; /* pmu/probe.h, or NULL */
+    bool scope_given;    /* the user wrote u, k or h: do not step down silently */
     /* It happens only in the kernel, so with exclude_kernel it opens and then reads a false 0. */
     bool is_kernel_only;
     /* Its PMU belongs to a socket or a device, not to a task: it opens only with pid -1, once on

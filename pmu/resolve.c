@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "pmu/breakpoint.h"
 #include "pmu/generic.h"
+#include "pmu/probe.h"
 #include "pmu/terms.h"
 #include "pmu/tracefs.h"
 #include "pmu/vendor.h"
@@ -231,8 +233,32 @@ static int add_pair(struct resolver *resolver, const char *name)
     return add_tracepoints(resolver, name); /* for the message, which the vendor's has replaced */
 }
 
+static int add_probe(struct resolver *resolver, const char *name)
+{
+    TRY(begin_event(resolver, name));
+    struct event_spec *event = vec_last(resolver->list);
+    struct perf_event_attr attr;
+    TRY(probe_create(name, &attr, &event->probe));
+    TRY(push_encoding(resolver, NULL, attr));
+    event->is_kernel_only = !event->probe->is_user;
+    return true;
+}
+
+static int add_breakpoint(struct resolver *resolver, const char *name)
+{
+    struct perf_event_attr attr;
+    TRY(breakpoint_encode(name, &attr));
+    TRY(begin_event(resolver, name));
+    TRY(push_encoding(resolver, NULL, attr));
+    return true;
+}
+
 int resolver_add(struct resolver *resolver, const char *name)
 {
+    if (probe_is_named(name))
+        return add_probe(resolver, name);
+    if (breakpoint_is_named(name))
+        return add_breakpoint(resolver, name);
     if (strchr(name, '/'))
         return add_pmu_event(resolver, name);
     const char *colon = strchr(name, ':');

@@ -15,10 +15,10 @@ struct totals {
     uint64_t count, running, lost;
 };
 
-int sampler_probe(struct perf_event_attr *attr, struct event_site site)
+static int open_trial(struct perf_event_attr *attr, struct event_site site)
 {
     attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST;
-    AUTO_CLOSE int fd = event_open(attr, site, -1);
+    int fd = event_open(attr, site, -1);
     if (fd == -EINVAL) {
         attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
         fd = event_open(attr, site, -1);
@@ -27,7 +27,28 @@ int sampler_probe(struct perf_event_attr *attr, struct event_site site)
         attr->build_id = 0;
         fd = event_open(attr, site, -1);
     }
+    return fd;
+}
+
+int sampler_probe(struct perf_event_attr *attr, struct event_site site)
+{
+    AUTO_CLOSE int fd = open_trial(attr, site);
     return MIN(fd, 0);
+}
+
+int sampler_try(struct sampler *sampler, struct perf_event_attr *attr, struct event_site site)
+{
+    AUTO_CLOSE int fd = TRY(open_trial(attr, site));
+    if (attr->type == PERF_TYPE_TRACEPOINT && vec_push(&sampler->trials, fd) >= 0)
+        TAKE_FD(fd);
+    return 0;
+}
+
+void sampler_end_trials(struct sampler *sampler)
+{
+    vec_each(fd, &sampler->trials)
+        close(*fd);
+    vec_deinit(&sampler->trials);
 }
 
 static void close_rings(struct sampler *sampler)
@@ -94,12 +115,13 @@ int sampler_open_site(struct sampler *sampler, struct event_site site)
     vec_each(stream, &sampler->streams) {
         if (stream->cpus && stream->cpus->count && !cpu_list_has(stream->cpus, site.cpu))
             continue;
-        bool follows = stream->event && group >= 0 && stream->event->group == group;
+        int wanted = stream->event && stream->channel != CHANNEL_CALLS ? stream->event->group : -1;
+        bool follows = group >= 0 && wanted == group;
         int fd = open_stream(sampler, stream, site, follows ? leader : -1);
         if (fd < 0)
             return fd == -ESRCH ? 0 : fd;
         if (!follows) {
-            group = stream->event ? stream->event->group : -1;
+            group = wanted;
             leader = fd;
         }
     }
@@ -115,6 +137,7 @@ void sampler_switch(const struct sampler *sampler, enum channel channel, bool on
 
 void sampler_deinit(struct sampler *sampler)
 {
+    sampler_end_trials(sampler);
     vec_each(stream, &sampler->streams) {
         vec_each(fd, &stream->fds)
             close(*fd);

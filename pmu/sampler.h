@@ -12,6 +12,7 @@ enum channel {
     CHANNEL_WAIT_STACKS,
     CHANNEL_SWITCHES,
     CHANNEL_TASKS, /* forks, execs, names and mappings */
+    CHANNEL_CALLS, /* entries and returns of timed functions */
     CHANNEL_COUNT,
 };
 
@@ -40,6 +41,7 @@ struct sampler {
     struct ring_order order;
     int poll_fd; /* once there are rings: readable when one has reached its watermark */
     uint64_t lost[CHANNEL_COUNT]; /* as far as the rings have told */
+    VEC(int) trials;              /* the events of sampler_try */
 };
 
 /* Opens all the rings or none; EAGAIN means that smaller ones may do. */
@@ -68,3 +70,7 @@ uint64_t stream_running_time(const struct stream *stream);
 /* Finds out whether this user may open `attr`, dropping the features that an older kernel lacks.
  * Returns 0, or -errno without a message. */
 int sampler_probe(struct perf_event_attr *attr, struct event_site site);
+/* The same, but leaves the event open until sampler_end_trials. Closing a tracepoint's last event
+ * takes tens of milliseconds, so that call should come once the real ones are open. */
+int sampler_try(struct sampler *sampler, struct perf_event_attr *attr, struct event_site site);
+void sampler_end_trials(struct sampler *sampler);

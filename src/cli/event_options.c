@@ -1,8 +1,22 @@
 #include "cli/event_options.h"
 
+#include "cli/messages.h"
+#include "session/probe_sites.h"
+
+/* Every command that takes an event's name takes uprobes, with or without -e. */
+__attribute__((constructor)) static void allow_uprobes(void)
+{
+    probe_set_locator(probe_sites_find);
+}
+
 int option_events(const char *text, void *field)
 {
-    return event_list_parse(field, text);
+    struct event_list *events = field;
+    TRY(event_list_parse(events, text));
+    for (size_t i = events->latest; i < events->count; i++)
+        if (events->items[i].probe && events->items[i].probe->caveat)
+            say("'%s': %s", events->items[i].name, events->items[i].probe->caveat);
+    return 0;
 }
 
 static int option_filter(const char *text, void *field)

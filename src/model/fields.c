@@ -23,7 +23,7 @@ int details_add(struct profile *profile, struct details details)
 
 struct details details_of(const struct profile *profile, const struct profile_sample *sample)
 {
-    if (!sample->details)
+    if (!sample->details || sample->details > profile->details.count)
         return (struct details){"", 0};
     const char *bytes = profile->details.items + sample->details;
     stored_size size;

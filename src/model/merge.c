@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "model/call_latency.h"
 #include "model/facts.h"
 #include "model/fields.h"
 
@@ -338,7 +339,12 @@ int profile_merge(struct profile *sum, const struct profile *part)
     TRY(merge_code(&merge));
     TRY(merge_threads(&merge));
     TRY(merge_samples(&merge));
+    CLEANUP(call_latencies_deinit) struct call_latencies latencies = {0};
+    TRY(call_latencies_add(&latencies, sum));
+    TRY(call_latencies_add(&latencies, part));
     TRY(merge_facts(&merge));
+    vec_each(calls, &latencies)
+        TRY(call_latency_store(calls, sum));
     vec_each(notice, &part->notices)
         TRY(profile_add_notice(sum, notice->kind, profile_text(part, notice->message),
                                profile_text(part, notice->remedy)));

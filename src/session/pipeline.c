@@ -61,10 +61,14 @@ static int take_sample(struct pipeline *pipeline, const struct ring *ring,
 {
     struct record_sample sample;
     TRY(record_read_sample(record, &stream->attr, &sample));
+    if (stream->channel == CHANNEL_CALLS)
+        return calls_take(&pipeline->plan.calls, stream, origin, &sample);
     struct task *task;
     TRY(pipeline_find_task(pipeline, origin, &task));
     if (!task)
         return 0;
+    if (task->process)
+        TRY(calls_mend_stack(&pipeline->plan.calls, origin->tid, &task->process->space, &sample));
     if (stream->channel == CHANNEL_WAIT_STACKS)
         return take_wait_stack(pipeline, task, &sample, origin->time);
     struct call_path path;
@@ -155,6 +159,8 @@ int pipeline_take_record(void *context, const struct ring *ring,
     struct record_origin origin = record_origin(record);
     if (record->type == PERF_RECORD_LOST && ring->channel == CHANNEL_SWITCHES)
         waits_records_lost(&pipeline->waits, ring->cpu);
+    if (record->type == PERF_RECORD_LOST && ring->channel == CHANNEL_CALLS)
+        calls_forget(&pipeline->plan.calls);
     const struct stream *stream = sampler_stream(&pipeline->sampler, origin.id);
     if (!stream || !TRY(pipeline_claim_record(pipeline, ring, &origin, stream)))
         return 0;
@@ -221,6 +227,7 @@ int pipeline_attach(struct pipeline *pipeline)
     TRY(target_processes(pipeline->target, &pids));
     vec_each(pid, &pids)
         TRY(discover_process(pipeline, *pid));
+    sampler_switch(&pipeline->sampler, CHANNEL_CALLS, true);
     return sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline);
 }
 

@@ -12,6 +12,11 @@ enum {
     FRAME_POINTER_COPY = 512
 };
 
+/* Hits a second of a probe in a busy loop. */
+enum {
+    PROBE_RATE = 400000
+};
+
 struct planner {
     struct plan *plan;
     const struct recorder_options *options;
@@ -39,7 +44,7 @@ static int probe(const struct planner *planner, struct stream *stream, struct ev
         *site = planner->sites.items[i];
         bool can_run_there =
             !stream->cpus || !stream->cpus->count || cpu_list_has(stream->cpus, site->cpu);
-        code = can_run_there ? sampler_probe(&stream->attr, *site) : -ESRCH;
+        code = can_run_there ? sampler_try(planner->sampler, &stream->attr, *site) : -ESRCH;
     }
     return code;
 }
@@ -79,12 +84,18 @@ static void set_rate(const struct planner *planner, const struct event_spec *eve
                      struct perf_event_attr *attr)
 {
     const struct recorder_options *options = planner->options;
-    bool takes_each = event->is_tracepoint && !options->frequency;
+    bool takes_each =
+        (event->is_tracepoint || attr->type == PERF_TYPE_BREAKPOINT) && !options->frequency;
     attr->freq = !options->period && !takes_each;
     attr->sample_period = attr->freq ? planner->frequency : MAX(options->period, 1);
     /* Asked for the period, a software event ignores a fixed one and samples every occurrence. */
     if (attr->freq || attr->sample_period == 1)
         attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+static bool has_fields(const struct event_spec *event)
+{
+    return event->is_tracepoint && !event->probe;
 }
 
 static int plan_stream(const struct planner *planner, struct stream *stream)
@@ -96,7 +107,7 @@ static int plan_stream(const struct planner *planner, struct stream *stream)
     if (planner->options->no_kernel && may_narrow && !event->is_tracepoint)
         attr->exclude_kernel = attr->exclude_hv = 1;
     attr->exclude_idle = event->is_clock;
-    if (event->is_tracepoint)
+    if (has_fields(event))
         attr->sample_type |= PERF_SAMPLE_RAW;
     set_rate(planner, event, attr);
     ask_for_stacks(planner, !attr->exclude_kernel && !planner->options->no_kernel, attr);
@@ -142,14 +153,16 @@ static int add_event(const struct planner *planner, const struct event_spec *eve
             "count it with 'ptk stat -a'");
     struct stream stream = {0};
     vec_each(encoding, &event->encodings) {
-        stream = (struct stream){.attr = encoding->attr,
-                                 .channel = CHANNEL_SAMPLES,
-                                 .name = event->name,
-                                 .event = event,
-                                 .cpus = &encoding->cpus,
-                                 .tag = profile->events.count};
+        stream = (struct stream){
+            .attr = encoding->attr,
+            .channel = CHANNEL_SAMPLES,
+            .name = event->name,
+            .event = event,
+            .cpus = &encoding->cpus,
+            .tag = profile->events.count,
+            .rate = event->probe ? PROBE_RATE / MAX(planner->options->period, 1) : 0};
         TRY(plan_stream(planner, &stream));
-        if (event->is_tracepoint)
+        if (has_fields(event))
             TRY(prepare_fields(planner, &stream));
         TRY(vec_push(&planner->sampler->streams, stream));
     }
@@ -273,6 +286,7 @@ static int open_sites(struct planner *planner)
             break;
         TRY(target_sites(planner->target, true, &planner->sites));
     }
+    sampler_end_trials(planner->sampler);
     return 0;
 }
 
@@ -296,6 +310,7 @@ int plan_open(struct plan *plan, const struct recorder_options *options,
     TRY(choose_frequency(&planner));
     TRY(add_events(&planner));
     TRY(note_kernel_sight(&planner));
+    TRY(calls_plan(&plan->calls, sampler, profile));
     TRY(add_wait_streams(&planner));
     TRY(add_task_stream(&planner));
     TRY(ring_sizes_open(sampler, &target->cpus, options->deep, profile));
@@ -322,5 +337,6 @@ int plan_open_sites(const struct target *target, struct sampler *sampler)
 void plan_deinit(struct plan *plan)
 {
     event_list_deinit(&plan->default_events);
+    calls_deinit(&plan->calls);
     field_decoder_destroy(TAKE(plan->fields));
 }

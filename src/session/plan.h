@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pmu/sampler.h"
+#include "session/calls.h"
 #include "session/fields.h"
 #include "session/recorder.h"
 #include "session/wait_ledger.h"
@@ -15,6 +16,7 @@ struct plan {
     size_t copy_bytes;
     size_t max_chain;             /* frames that the kernel walks at most */
     struct field_decoder *fields; /* if a stream of samples has PERF_SAMPLE_RAW */
+    struct calls calls;
 };
 
 /* Adds the profile's events; a stream's tag is its event there. */
