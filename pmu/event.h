@@ -8,8 +8,9 @@
 
 /* How one PMU counts an event. A generic hardware event on a hybrid CPU has one per core PMU. */
 struct event_encoding {
-    struct perf_event_attr attr; /* size, type, config*, exclude_*, precise_ip only */
-    struct cpu_list cpus;        /* where it can be opened; empty = anywhere */
+    struct perf_event_attr
+        attr;             /* size, type, config*, exclude_*, precise_ip; a uprobe's sample_type */
+    struct cpu_list cpus; /* where it can be opened; empty = anywhere */
 };
 
 struct event_spec {

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/file.h>
 
@@ -151,14 +152,36 @@ static int define_in_kernel(const struct probe *probe)
     return 0;
 }
 
-/* An event that waits for an exec plants nothing in our own code. */
-static int open_anchor(struct probe *probe, const struct perf_event_attr *attr)
+/* The kernel keeps a uprobe planted in the processes for which events were made. But at a switch
+ * between related threads it swaps their events, and when one of the two then ends, the other loses
+ * the probe. Since Linux 6.12, an inherited event whose samples read the count is never swapped. */
+static bool prevent_swaps(struct perf_event_attr *attr)
+{
+    const uint64_t reads_count = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+    struct perf_event_attr trial = {.type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .sample_type = reads_count,
+                                    .inherit = true,
+                                    .exclude_kernel = true};
+    if (event_try(&trial, SITE_THIS_THREAD) < 0)
+        return false;
+    attr->sample_type = reads_count;
+    return true;
+}
+
+/* An event that waits for an exec plants nothing in our own code. One on a CPU plants the probe in
+ * every process, which is the only way that an older kernel does not lose it. */
+static int open_anchor(struct probe *probe, struct perf_event_attr *attr)
 {
     struct perf_event_attr idle = *attr;
     idle.disabled = idle.enable_on_exec = true;
-    int code = probe->anchor = event_open(&idle, SITE_THIS_THREAD, -1);
+    struct event_site site = SITE_THIS_THREAD;
+    if (probe->is_user && !prevent_swaps(attr))
+        site = (struct event_site){.pid = -1, .cpu = sched_getcpu()};
+    probe->is_everywhere = site.pid < 0;
+    int code = probe->anchor = event_open(&idle, site, -1);
     if (code == -EACCES || code == -EPERM || code == -EMFILE || code == -ENOSYS)
-        return event_explain_cause(code, &idle, SITE_THIS_THREAD);
+        return event_explain_cause(code, &idle, site);
     if (code < 0)
         return error_remedy(error_set(code, "the kernel cannot plant it: %s", strerror(-code)),
                             "some instructions and some file systems take no probes");

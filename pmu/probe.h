@@ -14,6 +14,7 @@ struct probe {
     bool is_user, is_return;
     char *function;      /* what was typed after the kind; the same for an entry and its return */
     const char *caveat;  /* what it may do to the target, or NULL */
+    bool is_everywhere;  /* a uprobe that also slows processes outside the target */
     int definitions;     /* tracefs's uprobe_events or kprobe_events */
     int anchor;          /* an idle event, which keeps others from removing the definition */
     char definition[64]; /* its name there, once it exists */

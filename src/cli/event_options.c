@@ -9,13 +9,23 @@ __attribute__((constructor)) static void allow_uprobes(void)
     probe_set_locator(probe_sites_find);
 }
 
+static void warn_of_probe(const struct event_spec *event)
+{
+    if (event->probe->caveat)
+        say("'%s': %s", event->name, event->probe->caveat);
+    if (event->probe->is_everywhere)
+        say("'%s': on this kernel it also slows other processes' calls, though it does not count "
+            "them",
+            event->name);
+}
+
 int option_events(const char *text, void *field)
 {
     struct event_list *events = field;
     TRY(event_list_parse(events, text));
     for (size_t i = events->latest; i < events->count; i++)
-        if (events->items[i].probe && events->items[i].probe->caveat)
-            say("'%s': %s", events->items[i].name, events->items[i].probe->caveat);
+        if (events->items[i].probe)
+            warn_of_probe(&events->items[i]);
     return 0;
 }
 

@@ -107,6 +107,7 @@ static int plan_stream(const struct planner *planner, struct stream *stream)
     if (planner->options->no_kernel && may_narrow && !event->is_tracepoint)
         attr->exclude_kernel = attr->exclude_hv = 1;
     attr->exclude_idle = event->is_clock;
+    attr->sample_type = 0;
     if (has_fields(event))
         attr->sample_type |= PERF_SAMPLE_RAW;
     set_rate(planner, event, attr);
@@ -246,6 +247,10 @@ static int add_task_stream(const struct planner *planner)
     struct stream tasks = {.attr = ring_dummy_attr(), .channel = CHANNEL_TASKS, .name = "tasks"};
     tasks.attr.task = tasks.attr.comm = tasks.attr.comm_exec = 1;
     tasks.attr.mmap = tasks.attr.mmap2 = tasks.attr.build_id = 1;
+    /* A uprobe needs this on some event of the thread (see pmu/probe.c), and here it is free. */
+    vec_each(stream, &planner->sampler->streams)
+        if (stream->event)
+            tasks.attr.sample_type |= stream->event->encodings.items->attr.sample_type;
     return add_required_stream(planner, tasks);
 }
 
