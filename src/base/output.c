@@ -1,10 +1,13 @@
 #include "base/output.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
+
+#define OWN_FILES "/proc/thread-self/fd"
 
 /* Devices and pipes are written directly: a rename would replace them. */
 static bool is_stream(const char *path)
@@ -14,10 +17,26 @@ static bool is_stream(const char *path)
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* A file without a name vanishes however ptk ends. Naming it later goes through /proc. */
+static int open_unnamed(const char *path, mode_t mode)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof(folder), "%.*s.", folder_length(path), path);
+    return access(OWN_FILES, X_OK) < 0 ? -1 : open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+}
+
 static int open_beside(struct output *output)
 {
     struct stat earlier;
     bool exists = stat(output->path, &earlier) == 0;
+    if (!exists && errno != ENOENT)
+        return -1;
     if (exists && S_ISDIR(earlier.st_mode)) {
         errno = EISDIR;
         return -1;
@@ -25,18 +44,22 @@ static int open_beside(struct output *output)
     if (exists && faccessat(AT_FDCWD, output->path, W_OK, AT_EACCESS) < 0)
         return -1;
     /* Through a symbolic link, the file that it points to is replaced. */
-    char *resolved = exists ? realpath(output->path, NULL) : NULL;
+    struct stat link;
+    bool is_link = exists && lstat(output->path, &link) == 0 && S_ISLNK(link.st_mode);
+    char *resolved = is_link ? realpath(output->path, NULL) : NULL;
     if (resolved)
         free(TAKE_LEAVING(output->path, resolved));
-    const char *slash = strrchr(output->path, '/');
     AUTO_FREE char *temporary = NULL;
-    if (asprintf(&temporary, "%.*s.ptk-%d-%llx.tmp", slash ? (int)(slash + 1 - output->path) : 0,
-                 output->path, getpid(), (unsigned long long)clock_now_ns()) < 0) {
+    if (asprintf(&temporary, "%.*s.ptk-%d-%llx.tmp", folder_length(output->path), output->path,
+                 getpid(), (unsigned long long)clock_now_ns()) < 0) {
         temporary = NULL;
         return -1;
     }
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  exists ? earlier.st_mode & 0777 : 0666);
+    mode_t mode = exists ? earlier.st_mode & 0777 : 0666;
+    int fd = open_unnamed(output->path, mode);
+    output->is_unnamed = fd >= 0;
+    if (fd < 0)
+        fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd >= 0)
         output->temporary = TAKE(temporary);
     return fd;
@@ -69,9 +92,18 @@ int output_check(const char *path)
     return output_open(path, &output);
 }
 
+/* A link cannot replace a file, so it goes to the temporary name first. */
+static int give_name(const struct output *output)
+{
+    char link[48];
+    snprintf(link, sizeof(link), OWN_FILES "/%d", fileno(output->file));
+    return linkat(AT_FDCWD, link, AT_FDCWD, output->temporary, AT_SYMLINK_FOLLOW);
+}
+
 int output_commit(struct output *output)
 {
-    bool failed = ferror(output->file);
+    bool failed = fflush(output->file) != 0 || ferror(output->file) ||
+                  (output->is_unnamed && give_name(output) < 0);
     if (fclose(TAKE(output->file)) != 0 || failed ||
         (output->temporary && rename(output->temporary, output->path) < 0))
         return error_errno("cannot write %s",

@@ -7,6 +7,7 @@ struct output {
     FILE *file;
     char *path;
     char *temporary; /* NULL when writing straight to a pipe, a device or standard output */
+    bool is_unnamed; /* it gets even the temporary name only when it is whole */
 };
 
 /* Fails now if output_open would, leaving nothing behind. */

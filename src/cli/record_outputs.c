@@ -1,8 +1,10 @@
 #include "cli/record_outputs.h"
 
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/messages.h"
@@ -45,6 +47,7 @@ void record_outputs_deinit(struct record_outputs *outputs)
 {
     cleanup_fclose(&outputs->live_file);
     free(outputs->earlier);
+    free(outputs->refuge);
     vec_deinit(&outputs->files);
 }
 
@@ -71,9 +74,43 @@ int record_outputs_begin(struct record_outputs *outputs, struct recorder *record
     return code < 0 ? error_prefix(code, "cannot write %s", path) : 0;
 }
 
+static int copy_live_file(const struct record_outputs *outputs, off_t size)
+{
+    AUTO_CLOSE int from = TRY(file_open_regular("/proc/self/fd/%d", fileno(outputs->live_file)));
+    CLEANUP(output_deinit) struct output copy = {0};
+    TRY(output_open(outputs->live->path, &copy));
+    for (off_t done = 0; done < size;)
+        if (sendfile(fileno(copy.file), from, &done, size - done) <= 0)
+            return error_errno("cannot write %s", outputs->live->path);
+    return output_commit(&copy);
+}
+
+/* The command may have deleted the file, as 'git clean' does, or a second ptk taken its name. */
+static int keep_live_file_in_reach(struct record_outputs *outputs)
+{
+    const char *path = outputs->live->path;
+    struct stat ours, named;
+    if (fstat(fileno(outputs->live_file), &ours) < 0 || !S_ISREG(ours.st_mode))
+        return 0;
+    if (stat(path, &named) == 0) {
+        if (named.st_dev == ours.st_dev && named.st_ino == ours.st_ino)
+            return 0;
+        int stem = (int)(strlen(path) - strlen(".ptk"));
+        if (asprintf(&outputs->refuge, "%.*s-%d.ptk", stem, path, getpid()) < 0) {
+            outputs->refuge = NULL;
+            return error_no_memory();
+        }
+        say("%s was replaced during the run, so this profile goes to %s", path, outputs->refuge);
+        outputs->live->path = outputs->refuge;
+    }
+    return copy_live_file(outputs, ours.st_size);
+}
+
 static int close_live_file(struct record_outputs *outputs, struct recorder *recorder)
 {
     int code = recorder_close_file(recorder);
+    if (code >= 0)
+        TRY(keep_live_file_in_reach(outputs));
     if (fclose(TAKE(outputs->live_file)) != 0 && code >= 0)
         code = error_set(errno, "%s", strerror(errno));
     if (code >= 0)

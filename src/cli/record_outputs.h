@@ -16,6 +16,7 @@ struct record_outputs {
     struct record_output *live; /* the .ptk file that is written as the run goes, or NULL */
     FILE *live_file;
     char *earlier; /* where the previous .ptk file was moved to */
+    char *refuge;  /* the live file's new path, if another file took its own */
 };
 
 /* Refuses now what could not be written later, and touches nothing. */

@@ -56,6 +56,16 @@ const struct option_spec stack_option_specs[] = {
     {0},
 };
 
+/* The kernel accepts such an event, and then never takes a sample. */
+static int check_can_happen(const struct event_spec *event)
+{
+    if (!event->is_kernel_only || !event->encodings.items[0].attr.exclude_kernel)
+        return 0;
+    return error_remedy(
+        error_set(EINVAL, "cannot sample '%s': it happens only in the kernel", event->name),
+        "leave out the modifier :u");
+}
+
 int sampling_settings_resolve(struct sampling_settings *settings)
 {
     struct recorder_options *options = &settings->recorder;
@@ -67,6 +77,8 @@ int sampling_settings_resolve(struct sampling_settings *settings)
     if (options->deep && (!walk || walk == walk_frame_pointers))
         return error_set(EUSAGE, "--deep does not go with --call-graph %s",
                          options->call_graph.name);
+    vec_each(event, &settings->events)
+        TRY(check_can_happen(event));
     TRY(debug_settings_check(&settings->debug));
     options->events = &settings->events;
     options->symbols = debug_settings_options(&settings->debug);

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/units.h"
 #include "model/facts.h"
 #include "session/live_stack.h"
 #include "session/procfs.h"
@@ -74,6 +73,22 @@ static bool await_stop(pid_t tid)
     return false;
 }
 
+/* A thread that was too slow to stop is still ours, and a second seizure would be refused. */
+static int seize(struct deep *deep, pid_t tid)
+{
+    vec_each(held, &deep->stopping)
+        if (*held == tid)
+            return true;
+    TRY(vec_reserve(&deep->stopping, deep->stopping.count + 1));
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0) {
+        deep->refusal = errno == ESRCH ? deep->refusal : errno;
+        return false;
+    }
+    deep->stopping.items[deep->stopping.count++] = tid;
+    ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+    return true;
+}
+
 /* Returns how many bytes deep the held stack was, or 0 if there is none. */
 static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct task *task)
 {
@@ -81,13 +96,8 @@ static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct 
     struct thread_status status;
     if (procfs_thread_status(task->tid, &status) < 0 || status.state != 'R')
         return 0;
-    TRY(vec_reserve(&deep->stopping, deep->stopping.count + 1));
-    if (ptrace(PTRACE_SEIZE, task->tid, NULL, NULL) < 0) {
-        deep->refusal = errno == ESRCH ? deep->refusal : errno;
+    if (!TRY(seize(deep, task->tid)))
         return 0;
-    }
-    deep->stopping.items[deep->stopping.count++] = task->tid;
-    ptrace(PTRACE_INTERRUPT, task->tid, NULL, NULL);
     struct registers registers;
     struct live_reading reading = {0};
     int code = 0;
@@ -132,16 +142,10 @@ int deep_report(const struct deep *deep, struct profile *profile)
         uint64_t mean = deep->total_delay / deep->replaced;
         TRY(fact_set_number(profile, FACT_DEEP_MEAN_DELAY, NULL, mean));
         TRY(fact_set_number(profile, FACT_DEEP_LONGEST_DELAY, NULL, deep->longest_delay));
-        snprintf(
-            message, sizeof(message),
-            "--deep replaced %s of %s cut samples by stacks read %s later on average, %s at most",
-            format_count(deep->replaced).text, format_count(deep->replaced + deep->kept_cut).text,
-            format_duration(mean).text, format_duration(deep->longest_delay).text);
-        return profile_add_notice(profile, NOTICE_RUN, message, NULL);
     }
     if (!deep->refusal)
         return 0;
-    snprintf(message, sizeof(message), "--deep could not hold the thread: %s",
+    snprintf(message, sizeof(message), "--deep could not hold a thread: %s",
              strerror(deep->refusal));
     return profile_add_notice(profile, NOTICE_RUN, message,
                               "it needs ptrace: detach any debugger, and see 'ptk doctor'");

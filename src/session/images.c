@@ -136,6 +136,18 @@ static int open_file(const struct images *images, const char *path,
     return code;
 }
 
+static int add_stand_in(struct images *images, const char *path,
+                        const struct record_mapping *record)
+{
+    uint32_t *slot = key_slot(images, "missing", path, record);
+    if (!slot)
+        return -ENOMEM;
+    struct image missing = image_of_kind(IMAGE_MISSING);
+    if (!*slot)
+        *slot = TRY(add_image(images, path, record->build_id, &missing));
+    return (int)*slot;
+}
+
 static int add_missing(struct images *images, const char *path, const struct record_mapping *record,
                        int code)
 {
@@ -147,13 +159,16 @@ static int add_missing(struct images *images, const char *path, const struct rec
     if (is_gone)
         TRY(fact_set_text(images->profile, FACT_MODULE_REMEDY, path,
                           "root can read such a file through the running process; or restart it"));
-    uint32_t *slot = key_slot(images, "missing", path, record);
-    if (!slot)
-        return -ENOMEM;
-    struct image missing = image_of_kind(IMAGE_MISSING);
-    if (!*slot)
-        *slot = TRY(add_image(images, path, record->build_id, &missing));
-    return (int)*slot;
+    return add_stand_in(images, path, record);
+}
+
+/* A 32-bit process has another vDSO than ours, whose names would be wrong for it. */
+static int add_foreign_vdso(struct images *images)
+{
+    static const char path[] = "[vdso32]";
+    TRY(fact_set_text(images->profile, FACT_MODULE_PROBLEM, path,
+                      "ptk cannot read the vDSO of a 32-bit process"));
+    return add_stand_in(images, path, &(struct record_mapping){0});
 }
 
 static int add_file(struct images *images, const char *path, const struct record_mapping *record)
@@ -199,7 +214,8 @@ int images_resolve(struct images *images, const struct record_mapping *record,
     size_t length = strlen(path);
     if (length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
         path[length - strlen(deleted)] = '\0';
-    int id = TRY(find_image(images, path, record));
+    bool is_foreign_vdso = strcmp(path, "[vdso]") == 0 && record->start <= UINT32_MAX;
+    int id = TRY(is_foreign_vdso ? add_foreign_vdso(images) : find_image(images, path, record));
     *mapping = (struct mapping){.start = record->start,
                                 .end = record->start + record->length,
                                 .bias = record->start - record->file_offset,

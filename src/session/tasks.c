@@ -55,6 +55,30 @@ static int end_threads(struct tasks *tasks, const struct process *process,
     return 0;
 }
 
+static const char *thread_name(const struct tasks *tasks, uint32_t thread)
+{
+    return profile_text(tasks->profile, tasks->profile->threads.items[thread].name);
+}
+
+static const char *name_or_stand_in(const char *name)
+{
+    return name[0] ? name : "[unnamed]";
+}
+
+static int note_if_dropped(struct tasks *tasks, const struct process *process)
+{
+    if (!process->dropped_at)
+        return 0;
+    char message[256];
+    snprintf(message, sizeof(message),
+             "'%s' and its children were not recorded: the kernel stops measuring a process that "
+             "runs a set-user-ID, privileged or unreadable program",
+             thread_name(tasks, process->dropped_thread));
+    return profile_add_notice(tasks->profile, NOTICE_RUN, message,
+                              "run ptk as root ('sudo ptk record', not 'ptk record sudo'); if the "
+                              "program changes to another user, use -p or -G");
+}
+
 static int begin_process(struct tasks *tasks, pid_t pid, uint64_t time, struct process **process)
 {
     int index = map_get(&tasks->process_index, pid, 0);
@@ -68,6 +92,7 @@ static int begin_process(struct tasks *tasks, pid_t pid, uint64_t time, struct p
     }
     *process = tasks->processes.items[index];
     TRY(end_threads(tasks, *process, NULL, time));
+    TRY(note_if_dropped(tasks, *process));
     **process = (struct process){.pid = pid, .born = unix_time_before(CLOCK_MONOTONIC, time)};
     tasks->live_processes++;
     return tasks->observer.process_began(tasks->observer.context, pid);
@@ -148,7 +173,7 @@ int tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t time, str
     bool is_new = !process;
     if (is_new)
         TRY(begin_process(tasks, pid, time, &process));
-    TRY(begin_task(tasks, process, tid, tid ? status.name : "swapper", task));
+    TRY(begin_task(tasks, process, tid, tid ? name_or_stand_in(status.name) : "swapper", task));
     if (is_new && is_there) {
         process->born =
             unix_time_before(CLOCK_BOOTTIME, status.started * (NS_PER_S / sysconf(_SC_CLK_TCK)));
@@ -173,16 +198,23 @@ int tasks_fork(struct tasks *tasks, const struct record_task *record, uint64_t t
         if (parent->process->jit)
             TRY(need_jit(tasks, process));
     }
-    const struct profile *profile = tasks->profile;
-    const char *name = profile_text(profile, profile->threads.items[parent->thread].name);
-    TRY(begin_task(tasks, process, (pid_t)record->tid, name, &task));
+    TRY(begin_task(tasks, process, (pid_t)record->tid, thread_name(tasks, parent->thread), &task));
     return tasks->observer.began(tasks->observer.context, task, READY, time);
 }
 
 int tasks_exit(struct tasks *tasks, const struct record_task *record, uint64_t time)
 {
     struct task *task = tasks_find(tasks, record->tid);
-    return task ? end_task(tasks, task, time) : 0;
+    if (!task || !task->process)
+        return 0;
+    /* An exec that gains privileges sheds the task's events before it maps anything. The kernel
+     * reports that as an exit. */
+    struct process *process = task->process;
+    if (process->in_exec && !process->has_mapped) {
+        process->dropped_at = time;
+        process->dropped_thread = task->thread;
+    }
+    return end_task(tasks, task, time);
 }
 
 static int set_name(struct tasks *tasks, struct task *task, const char *name, uint64_t time)
@@ -198,7 +230,7 @@ static int set_name(struct tasks *tasks, struct task *task, const char *name, ui
 
 int tasks_rename(struct tasks *tasks, const struct record_name *record, uint64_t time)
 {
-    const char *name = record->name[0] ? record->name : "[unnamed]";
+    const char *name = name_or_stand_in(record->name);
     struct task *task = tasks_find(tasks, record->tid);
     if (task && task->process) {
         TRY(set_name(tasks, task, name, time));
@@ -214,19 +246,42 @@ int tasks_rename(struct tasks *tasks, const struct record_name *record, uint64_t
         return 0;
     TRY(end_threads(tasks, task->process, task, time));
     task->process->in_exec = true;
+    task->process->has_mapped = false;
     return forget_program(task->process);
+}
+
+/* Events on a CPU or a cgroup go on seeing a process that has shed its own. */
+static int resume_if_dropped(struct tasks *tasks, pid_t pid)
+{
+    int index = map_get(&tasks->process_index, pid, 0);
+    struct process *process = index < 0 ? NULL : tasks->processes.items[index];
+    if (!process || !process->dropped_at)
+        return 0;
+    uint64_t time = TAKE_LEAVING(process->dropped_at, 0);
+    const char *name = thread_name(tasks, process->dropped_thread);
+    struct task *task;
+    TRY(begin_process(tasks, pid, time, &process));
+    process->in_exec = true;
+    TRY(begin_task(tasks, process, pid, name, &task));
+    return tasks->observer.began(tasks->observer.context, task, 0, time);
 }
 
 int tasks_map(struct tasks *tasks, const struct record_mapping *record)
 {
+    TRY(resume_if_dropped(tasks, (pid_t)record->pid));
     struct process *process = find_process(tasks, record->pid);
-    return process ? add_mapping(tasks, process, record) : 0;
+    if (!process)
+        return 0;
+    process->has_mapped = true;
+    return add_mapping(tasks, process, record);
 }
 
 int tasks_finish(struct tasks *tasks, uint64_t time)
 {
     vec_each(task, &tasks->all)
         TRY(end_task(tasks, *task, time));
+    vec_each(process, &tasks->processes)
+        TRY(note_if_dropped(tasks, *process));
     return 0;
 }
 

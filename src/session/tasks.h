@@ -10,7 +10,11 @@ struct process {
     struct space space;
     struct jit *jit; /* once it has generated code */
     bool in_exec;    /* it has not yet run the program that it is loading */
+    bool has_mapped; /* anything since its latest exec */
     time_t born;     /* Unix time */
+    /* If the kernel reported its end in the middle of an exec: when, and its row in the profile. */
+    uint64_t dropped_at;
+    uint32_t dropped_thread;
 };
 
 struct task {

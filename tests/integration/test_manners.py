@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import resource
+import shutil
 import signal
 import subprocess
 import termios
@@ -75,6 +76,8 @@ def test_an_earlier_profile_is_kept_as_old(me):
         (("-o", "/usr/a.ptk"), "cannot write"),
         (("-o", "a.png"), ".svg"),
         (("-e", "cylces"), "cycles"),
+        (("-o", "a" * 300 + ".svg"), "too long"),
+        (("-e", "cs:u"), "only in the kernel"),
         (("-F", "0"), "more than zero"),
         (("-F", "10", "-c", "10"), "one of them"),
         (("-e", "cpu-clock", "-c", "5"), "at least 10000"),
@@ -182,3 +185,44 @@ def test_too_few_descriptors_get_their_own_remedy(me):
 def test_a_child_that_outlives_the_command_is_said(me):
     result = me.ptk("record", "--", "sh", "-c", "sleep 2 >/dev/null 2>&1 & sleep 0.1")
     assert "still running" in result.stderr
+
+
+@pytest.mark.parametrize("mode", [0o4755, 0o711])
+@pytest.mark.parametrize("shell", [(), ("sh", "-c", '"$@"; true', "sh")])
+def test_a_program_that_the_kernel_will_not_measure_is_named(root, ordinary, mode, shell):
+    if mode & 0o4000 and os.statvfs(root.dir).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder ignores set-user-ID")
+    os.chmod(shutil.copy(build("record/split.c"), root.dir / "guarded"), mode)
+    result = ordinary.ptk("record", "-q", "--", *shell, "./guarded", 10)
+    assert "'guarded' and its children were not recorded" in result.stderr
+    assert "not recorded" not in ordinary.ptk("record", "--", *shell, "true").stderr
+
+
+def test_a_profile_that_the_command_deletes_is_put_back(anyone):
+    script = f"until rm profile.ptk; do :; done; {build('record/split.c')} 100"
+    anyone.ptk("record", "--", "sh", "-c", script)
+    assert share_under(anyone.folded(), "sixty", "spin") > 0.2
+    assert anyone.ptk("report").stderr == ""
+
+
+def test_two_recordings_to_one_name_are_both_kept(me):
+    command = ("sh", "-c", "read line; exit 3")
+    first = record_forever(me, command=command, stdin=subprocess.PIPE)
+    for _ in range(2):
+        me.ptk("record", "--", "true")
+    _, summary = first.communicate("\n", timeout=60)
+    refuge = f"profile-{first.pid}.ptk"
+    assert "profile.ptk was replaced" in summary and f"Wrote {refuge}" in summary
+    assert (me.report(refuge)["exit_status"], me.report()["exit_status"]) == (3, 0)
+
+
+def test_a_killed_export_leaves_no_file(me):
+    try:
+        os.close(os.open(me.dir, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("the temporary folder cannot hold a file without a name")
+    (me.dir / "in.folded").write_text("main;work 1\n")
+    killer = {"LD_PRELOAD": str(build("record/die_on_write.c", "-shared", "-fPIC"))}
+    killer["ASAN_OPTIONS"] = "verify_asan_link_order=0"
+    me.ptk("export", "in.folded", "-o", "out.svg", env=killer, status=-signal.SIGKILL)
+    assert os.listdir(me.dir) == ["in.folded"]

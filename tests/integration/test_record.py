@@ -87,7 +87,7 @@ def test_deep_reads_two_thousand_frames_under_the_right_caller(anyone):
     often, seldom = (weight_under(stacks, *START, name, *below) for name in ("often", "seldom"))
     assert often / (often + seldom) == pytest.approx(0.75, abs=0.03)
     assert often + seldom >= 0.9 * weight_under(stacks, "spin")
-    assert "--deep replaced" in result.stderr
+    assert "replaced by --deep" in result.stderr and result.stderr.count("on average") == 1
 
 
 def test_kernel_frames_continue_the_user_stack(root):
@@ -164,3 +164,14 @@ def test_the_trust_check_shows_hashing_under_its_callers(anyone):
     assert share_under(stacks, "check_file", "check_entry", "hash_file", "digest_block") > 0.3
     report = anyone.report()
     assert report["health"]["whole"] >= 0.98 * report["samples"]
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="needs x86-64")
+@pytest.mark.parametrize("method", ["dwarf", "none"])
+def test_a_32_bit_vdso_borrows_no_names_from_ours(me, method):
+    target = build("record/vdso32.S", "-m32", "-nostdlib", "-static")
+    if me.run("sh", "-c", target, status=None).returncode:
+        pytest.skip("this kernel runs no 32-bit programs")
+    me.ptk("record", *CLOCK, "--call-graph", method, "--", target)
+    modules = {function["module"] for function in me.report()["functions"]}
+    assert "[vdso32]" in modules and "[vdso]" not in modules
