@@ -26,6 +26,9 @@
 #define FACT_MODULE_PROBLEM "module_problem" /* text: why names are missing; subject: its path */
 #define FACT_MODULE_REMEDY "module_remedy"   /* text: what to do about that; same subject */
 
+#define FACT_UNFOLLOWED                                                                            \
+    "unfollowed" /* text: a program at whose exec the kernel dropped the events */
+
 /* --deep. */
 #define FACT_DEEP_REPLACED "deep_replaced" /* cut samples that a held stack replaced */
 #define FACT_DEEP_MEAN_DELAY "deep_mean_delay_ns"

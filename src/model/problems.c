@@ -40,11 +40,10 @@ static const struct {
     [END_FRAME_POINTER] = {"frame_pointer", "they run through code that keeps no frame pointer",
                            "use --call-graph dwarf, or rebuild with -fno-omit-frame-pointer"},
     [END_JIT] = {"jit", "they run through JIT code that keeps no frame pointer",
-                 "start a JVM with -XX:+PreserveFramePointer, and Node with --perf-basic-prof "
-                 "--interpreted-frames-native-stack"},
+                 "start a JVM with -XX:+PreserveFramePointer, and Node with --perf-basic-prof; "
+                 "with those, a few samples still fall where a method has no frame yet"},
     [END_FOREIGN_ABI] = {"foreign_abi", "they belong to a 32-bit process, which ptk cannot unwind",
-                         "profile a 64-bit build, or build with -fno-omit-frame-pointer and use "
-                         "--call-graph fp"},
+                         "profile a 64-bit build"},
     [END_NO_FILE] = {"no_file", "they run through a binary that could not be read",
                      "record as a user who may read the target's files, and keep them in place "
                      "during the run"},
@@ -101,6 +100,10 @@ static int check_sample_count(struct health *health, const struct profile *profi
                                 "occurred";
     const char *remedy = "give the target more work, or sample more often (a higher -F or a lower "
                          "-c)";
+    uint64_t elapsed, asleep;
+    if (fact_number(profile, FACT_ELAPSED, NULL, &elapsed) &&
+        fact_number(profile, FACT_ALL_WAITING, NULL, &asleep) && asleep > elapsed / 4 * 3)
+        remedy = "the target mostly waited: see --view wait";
     return add(health, (struct problem){message, remedy, "few_samples", false});
 }
 
@@ -186,8 +189,8 @@ static bool measure_sampled_time(const struct profile *profile, uint64_t *ns)
 static int check_coverage(struct health *health, const struct profile *profile)
 {
     uint64_t sampled, used, system = 0;
-    if (has_problem(health, "throttled") || !fact_number(profile, FACT_USER, NULL, &used) ||
-        !measure_sampled_time(profile, &sampled))
+    if (has_problem(health, "throttled") || fact_text(profile, FACT_UNFOLLOWED, NULL) ||
+        !fact_number(profile, FACT_USER, NULL, &used) || !measure_sampled_time(profile, &sampled))
         return 0;
     bool sees_kernel = !fact_text(profile, FACT_KERNEL_UNSEEN, NULL);
     if (sees_kernel)
@@ -251,6 +254,8 @@ static int check_kernel(struct health *health, const struct profile *profile)
     uint64_t user, system;
     if (fact_number(profile, FACT_USER, NULL, &user) &&
         fact_number(profile, FACT_SYSTEM, NULL, &system)) {
+        if (!system)
+            return 0;
         problem.message =
             WORDS("%s of kernel time (%s of all CPU time) went unseen: %s",
                   format_duration(system).text, format_share(system, user + system).text, cause);

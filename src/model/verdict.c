@@ -94,12 +94,24 @@ static void write_headline(struct verdict *verdict, const double *shares, double
              split, next);
 }
 
+/* A very short run is mostly its own start, and one whose threads were not all followed has time
+ * that nothing here explains. */
+static bool is_enough_to_judge(const struct profile *profile, uint64_t elapsed)
+{
+    uint64_t followed = 0;
+    vec_each(life, &profile->lives)
+        followed += life->end - life->start;
+    return elapsed >= 20 * NS_PER_MS && followed >= elapsed / 2 &&
+           !fact_text(profile, FACT_UNFOLLOWED, NULL);
+}
+
 int verdict_init(struct verdict *verdict, const struct profile *profile)
 {
     const double mostly = 2.0 / 3;
     *verdict = (struct verdict){0};
     uint64_t elapsed, all_waiting;
-    if (!profile->lives.count || !fact_number(profile, FACT_ELAPSED, NULL, &elapsed) || !elapsed ||
+    if (!profile->lives.count || !fact_number(profile, FACT_ELAPSED, NULL, &elapsed) ||
+        !is_enough_to_judge(profile, elapsed) ||
         !fact_number(profile, FACT_ALL_WAITING, NULL, &all_waiting))
         return 0;
     struct totals totals = {0};

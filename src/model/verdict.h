@@ -19,7 +19,7 @@ enum {
 
 /* Texts may hold raw names: pass them through base/text.h. */
 struct verdict {
-    bool known; /* false for a profile without waits; the rest is then empty */
+    bool known; /* false without waits, or with too little to go by; the rest is then empty */
     enum bound bound;
     double share; /* of the elapsed time, 0 to 1 */
     char headline[320];

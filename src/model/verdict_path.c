@@ -166,11 +166,13 @@ int verdict_find_path(struct verdict *verdict, const struct profile *profile, en
         if (label->kind == LABEL_THREAD || (in_library && node != leaf) ||
             strcmp(label->name, "_start") == 0)
             break;
-        names[depth++] = label->name;
-        if (!verdict->focus[0] && !in_library)
+        /* Recursion, or a run of frames without names. */
+        if (!depth || strcmp(names[depth - 1], label->name) != 0)
+            names[depth++] = label->name;
+        if (!verdict->focus[0] && !in_library && label->name[0] != '[')
             snprintf(verdict->focus, sizeof(verdict->focus), "%s", label->name);
     }
-    if (!verdict->focus[0])
+    if (!depth || (depth == 1 && !verdict->focus[0]))
         return 0;
     verdict->path_share = (double)view.nodes.items[leaf].total / (double)view.nodes.items[0].total;
     for (char *end = verdict->path; depth--; verdict->depth++) {

@@ -142,3 +142,15 @@ def test_no_waits_measures_none_and_shows_no_zero(me):
     assert report["verdict"] is None and report["time"]["wait_other_s"] is None
     assert "Bound by" not in result.stderr
     assert "--no-waits" in me.ptk("export", "--view", "wall", "-o", "a.svg", status=1).stderr
+
+
+def test_a_run_that_is_all_start_up_gets_no_verdict(me):
+    me.ptk("record", "--", "true")
+    report = me.report()
+    assert (report["verdict"] is None) == (report["time"]["elapsed_s"] < 0.02)
+
+
+def test_a_path_through_stripped_code_is_folded_and_not_focused_on(anyone):
+    anyone.ptk("record", "--", build("record/waiting.c", "-s"), "naps")
+    verdict = anyone.report()["verdict"]
+    assert (verdict["path"], verdict["focus"]) == (["[waiting]", "usleep"], None)
