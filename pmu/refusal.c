@@ -215,6 +215,14 @@ static bool sample_contents_denied(const struct refusal *refusal)
     return attr.type == PERF_TYPE_TRACEPOINT && blame_paranoia("read a tracepoint's data", -1, "");
 }
 
+static bool out_of_breakpoints(const struct refusal *refusal)
+{
+    if (refusal->attr.type != PERF_TYPE_BREAKPOINT || refusal->code != -ENOSPC)
+        return false;
+    error_write("all of the CPU's debug registers, usually four, are in use");
+    return REMEDY("watch fewer addresses at once");
+}
+
 static bool opens_alone(const struct refusal *refusal)
 {
     if (event_try(&refusal->attr, refusal->site) < 0)
@@ -304,10 +312,10 @@ static bool by_code_alone(const struct refusal *refusal)
 int event_explain_cause(int code, const struct perf_event_attr *attr, struct event_site site)
 {
     static diagnosis *const diagnoses[] = {
-        out_of_descriptors,     call_is_blocked, everything_denied, no_counters,
-        site_refused,           rate_too_high,   needs_whole_cpus,  kernel_denied,
-        sample_contents_denied, opens_alone,     too_precise,       cannot_exclude,
-        cannot_sample,          by_code_alone,
+        out_of_descriptors,     call_is_blocked,    everything_denied, no_counters,
+        site_refused,           rate_too_high,      needs_whole_cpus,  kernel_denied,
+        sample_contents_denied, out_of_breakpoints, opens_alone,       too_precise,
+        cannot_exclude,         cannot_sample,      by_code_alone,
     };
     struct refusal refusal = {error_negative(code), *attr, site};
     if (refusal.code == -ENOMEM)

@@ -27,6 +27,12 @@ static int add_function(struct call_latencies *list, const struct profile *profi
     return latency_merge(&calls->latency, &latency);
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    const struct call_latency *a = left, *b = right;
+    return strcmp(a->probe, b->probe);
+}
+
 int call_latencies_add(struct call_latencies *list, const struct profile *profile)
 {
     CLEANUP(map_deinit) struct map seen = {0};
@@ -37,6 +43,7 @@ int call_latencies_add(struct call_latencies *list, const struct profile *profil
         TRY(map_put(&seen, fact->subject, 0, 0));
         TRY(add_function(list, profile, profile_text(profile, fact->subject)));
     }
+    vec_sort(list, compare_names);
     return 0;
 }
 

@@ -20,7 +20,8 @@ struct call_latencies {
     size_t count, capacity;
 };
 
-/* Adds the profile's functions to the list; one that is there already gets the sum. */
+/* Adds the profile's functions to the list, which is sorted by name. One that is there already
+ * gets the sum. */
 int call_latencies_add(struct call_latencies *list, const struct profile *profile);
 int call_latency_store(const struct call_latency *calls, struct profile *profile);
 void call_latencies_deinit(struct call_latencies *list);

@@ -173,6 +173,9 @@ static int add_foreign_vdso(struct images *images)
 
 static int add_file(struct images *images, const char *path, const struct record_mapping *record)
 {
+    if (strcmp(path, "[uprobes]") == 0)
+        return add_missing(images, path, record,
+                           error_set(ENOEXEC, "it holds the instructions that probes displaced"));
     CLEANUP(image_deinit) struct image image = image_of_kind(IMAGE_VDSO);
     int code = strcmp(path, "[vdso]") == 0 ? module_open_vdso(&image.module)
                                            : open_file(images, path, record, &image);

@@ -320,6 +320,7 @@ int recorder_stop(struct recorder *recorder, const struct rusage *usage)
         lost[channel] = sampler_final_lost(&pipeline->sampler, channel);
     TRY(note_health(pipeline, lost, now));
     TRY(note_multiplexing(pipeline));
+    TRY(calls_finish(&pipeline->plan.calls, &pipeline->sampler, profile));
     TRY(context_finish(recorder->context, now));
     if (recorder->block_io)
         TRY(block_io_finish(recorder->block_io));

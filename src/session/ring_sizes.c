@@ -61,6 +61,7 @@ static struct ring_plan plan_rings(const struct sampler *sampler, size_t size, b
     size_t sizes[CHANNEL_COUNT] = {
         [CHANNEL_SAMPLES] = size,
         [CHANNEL_WAIT_STACKS] = MIN(size, WAIT_STACK_RING),
+        [CHANNEL_CALLS] = MIN(size, WAIT_STACK_RING),
         [CHANNEL_SWITCHES] = shrunk ? clamp(size / 16, MIN(size / 4, 64 * KIB), MIB) : MIB,
         [CHANNEL_TASKS] = shrunk ? clamp(size / 32, MIN(size / 2, 128 * KIB), MIB) : 512 * KIB,
     };

@@ -124,7 +124,7 @@ static bool is_generated_code(const char *path)
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (strncmp(path, starts[i], strlen(starts[i])) == 0)
             return true;
-    return path[0] != '/' && strcmp(path, "[vdso]") != 0;
+    return path[0] != '/' && strcmp(path, "[vdso]") != 0 && strcmp(path, "[uprobes]") != 0;
 }
 
 static int need_jit(struct tasks *tasks, struct process *process)

@@ -118,7 +118,8 @@ static int check_view(const struct plan *plan, const struct profile *profile,
 {
     if (!profile->samples.count)
         say("the profile holds no samples");
-    if (!options->event && options->kind == VIEW_CPU)
+    bool by_field = options->weight_by && strcmp(options->weight_by, "samples") != 0;
+    if (!options->event && !by_field && options->kind == VIEW_CPU)
         mention_other_events(plan, profile);
     if (!options->thread && !options->focus && !options->time.from && !options->time.to &&
         !options->event && !options->weight_by && options->kind == VIEW_CPU)

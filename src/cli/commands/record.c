@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/units.h"
+#include "cli/calls_text.h"
 #include "cli/context_text.h"
 #include "cli/messages.h"
 #include "cli/outputs.h"
@@ -82,6 +83,7 @@ static int present(const struct record_settings *settings, struct record_outputs
     }
     const char *path = outputs->live && outputs->live->written ? outputs->live->path : NULL;
     TRY(summary_print(stderr, profile, &settings->export.view, path));
+    TRY(calls_print(stderr, profile));
     TRY(context_print_latencies(stderr, profile));
     record_outputs_announce(outputs);
     return all_written;

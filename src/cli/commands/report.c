@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "cli/calls_text.h"
 #include "cli/context_text.h"
 #include "cli/inputs.h"
 #include "cli/report/json.h"
@@ -155,6 +156,7 @@ static int print_json(const struct report *report)
     if (!document)
         return error_no_memory();
     TRY(waits_add_json(document, report->view.profile));
+    TRY(calls_add_json(document, report->view.profile));
     TRY(context_add_json(document, report->view.profile));
     json_put(&document, "functions", rows_json(settings, &report->functions));
     if (settings->keys != FUNCTION_KEYS)
@@ -203,6 +205,7 @@ static int print_text(const struct report *report, const char *path)
     TRY(summary_print_health(stdout, profile));
     if (!is_overview(settings))
         return 0;
+    TRY(calls_print(stdout, profile));
     TRY(time_split_print(stdout, profile, true));
     return context_print(stdout, profile);
 }
