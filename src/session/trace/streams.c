@@ -8,7 +8,10 @@
 #include "session/ring_sizes.h"
 
 enum {
-    BUSY_RATE = 1000000, /* calls a second on one CPU */
+    /* Records a second. Rings are sized for samples, which are several times as large, so they
+     * keep up with about a million calls. */
+    CALL_RATE = 150000,
+    PATH_RATE = 1000,
     /* The kernel sets a whole copy aside for every call, so it is smaller than a sample's. */
     DEFAULT_STACK_COPY = 16384,
     /* Letting go of a tracepoint takes the kernel tens of milliseconds, one after the other. */
@@ -117,7 +120,7 @@ static struct stream tracepoint_stream(const struct sampler *sampler, const char
                             .channel = CHANNEL_SAMPLES,
                             .name = name,
                             .tag = tag,
-                            .rate = BUSY_RATE};
+                            .rate = tag < STREAM_ENTRIES ? PATH_RATE : CALL_RATE};
     ring_prepare_attr(&stream.attr);
     return stream;
 }
