@@ -145,6 +145,8 @@ def test_a_program_that_sheds_the_counters_is_not_shown_as_zero(ordinary):
     assert faults["value"] is None and "unreadable" in faults["reason"]
     nested = stat(ordinary, "sh", "-c", f"{unreadable} instructions 1000000000; true")
     assert "set-user-ID or unreadable" in notes(nested)
+    laps = stat(ordinary, "-I", 20, "-e", "faults", unreadable, "instructions", 1000000000)
+    assert {value(lap, "faults") for lap in laps["intervals"]} == {None}
 
 
 def test_the_task_clock_includes_kernel_time_for_anyone(anyone):

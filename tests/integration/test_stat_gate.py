@@ -61,6 +61,9 @@ def test_absolute_conditions(me, condition, status):
         ("faults > +5", "'+5%' for a change"),
         ("faults > 1,000", "not a number"),
         ("faults > nan", "not a number"),
+        ("max_rss_bytes > 5M", "not a number"),
+        ("elapsed_s > +5ms", "not a number"),
+        ("cache_miss_rate > 5", "write 0.05 for 5%"),
         ("faults >", "not a number"),
         ("faults => 5", "one of <"),
         ("faults", "one of <"),
@@ -297,3 +300,41 @@ def test_one_output_that_fails_does_not_cost_the_others(me):
     said = me.ptk("stat", "-o", "/dev/full", "-o", "a.json", "true", status=REFUSED).stderr
     assert "cannot write /dev/full" in said
     assert json.loads((me.dir / "a.json").read_text())["runs"] == 1
+
+
+@pytest.mark.parametrize(
+    "condition, status",
+    [
+        ("task-clock > 249ms", FAIL),
+        ("task-clock > 0.251 s", PASS),
+        ("elapsed_s >= 500ms", FAIL),
+        ("elapsed_s > 500001us", PASS),
+        ("max_rss_bytes == 64MiB", FAIL),
+        ("max_rss_bytes > 1gib", PASS),
+        ("max_rss_bytes > 1s", UNJUDGED),
+        ("elapsed_s > 1MiB", UNJUDGED),
+    ],
+)
+def test_a_limit_may_have_a_unit(me, condition, status):
+    clock = counted("task-clock", [250e6], unit="ns")
+    store(me, "new.json", clock, metrics={"elapsed_s": 0.5, "max_rss_bytes": 64 << 20})
+    stat(me, "-i", "new.json", "--fail-if", condition, status=status)
+
+
+@pytest.mark.parametrize(
+    "ours, theirs, condition, status",
+    [
+        ("small", "large", "> 4MiB", PASS),
+        ("small", "large", "> 1MiB", UNJUDGED),
+        ("small", "large", "< 1MiB", UNJUDGED),
+        ("small", "large", "> +5%", PASS),
+        ("large", "small", "> +5%", FAIL),
+        ("small", "small", "> +5%", UNJUDGED),
+    ],
+)
+def test_an_upper_bound_proves_only_what_it_can(me, ours, theirs, condition, status):
+    for name, peak in ("small", 2 << 20), ("large", 64 << 20):
+        details = {"max_rss_bytes": counted("max_rss_bytes", [peak], upper_bound=name == "small")}
+        store(me, name, metrics={"max_rss_bytes": peak}, metric_details=details)
+    gate = ["--fail-if", f"max_rss_bytes {condition}"]
+    stat(me, "-i", ours, "--baseline", theirs, *gate, status=status)

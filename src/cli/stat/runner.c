@@ -76,7 +76,9 @@ static int end_interval(struct runner *runner, struct stat_result *result, uint6
     CLEANUP(stat_result_deinit) struct stat_result lap;
     stat_result_init(&lap);
     bool is_kept = stat_outputs_need_intervals(runner->outputs);
-    TRY(counting_take_interval(&runner->counting, to - from, result,
+    bool is_command = runner->target->kind == TARGET_COMMAND;
+    TRY(counting_take_interval(&runner->counting, to - from,
+                               is_command ? &runner->supervisor.launch : NULL, result,
                                is_kept ? &result->arena : &lap.arena, &lap.whole));
     double end_s = (double)(to - runner->supervisor.started) / 1e9;
     CLEANUP(stat_report_deinit) struct stat_report report;

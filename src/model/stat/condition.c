@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/stat/result.h"
+
 #define BLANKS " \t\r\n"
 #define RELATION_CHARACTERS "<>=!"
 
@@ -40,6 +42,35 @@ static int refuse_unsigned_percentage(const struct stat_condition *condition, do
                      sign, percent / 100);
 }
 
+/* Takes a unit from the start of `text`, if there is one, and returns what follows. */
+static char *parse_unit(char *text, double *number, const char **unit)
+{
+    static const struct {
+        const char *name, *unit;
+        double factor;
+    } units[] = {{"ns", UNIT_NS, 1},          {"us", UNIT_NS, 1e3},
+                 {"ms", UNIT_NS, 1e6},        {"s", UNIT_NS, 1e9},
+                 {"KiB", UNIT_BYTES, 0x1p10}, {"MiB", UNIT_BYTES, 0x1p20},
+                 {"GiB", UNIT_BYTES, 0x1p30}};
+    size_t length = strcspn(text, BLANKS);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        if (strlen(units[i].name) == length && strncasecmp(text, units[i].name, length) == 0) {
+            *number *= units[i].factor;
+            *unit = units[i].unit;
+            return text + length;
+        }
+    }
+    return text;
+}
+
+/* Tables show these as percentages, so 'cache_miss_rate > 5' is easily typed, and never holds. */
+static bool names_fraction(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    int metric = metric_by_name(slash ? slash + 1 : name);
+    return metric >= 0 && strcmp(metric_definitions[metric].unit, UNIT_FRACTION) == 0;
+}
+
 static int parse_limit(const char *text, struct stat_condition *condition)
 {
     char *end;
@@ -47,14 +78,22 @@ static int parse_limit(const char *text, struct stat_condition *condition)
     bool is_number = end != text && isfinite(number), is_signed = text[0] == '+' || text[0] == '-';
     end += strspn(end, BLANKS);
     condition->is_relative = *end == '%';
-    end += condition->is_relative;
+    if (condition->is_relative)
+        end++;
+    else if (!is_signed)
+        end = parse_unit(end, &number, &condition->unit);
     if (!is_number || end[strspn(end, BLANKS)])
-        return error_set(EINVAL, "'%s' is not a number such as 1.5, 2000000, 2e6 or +5%%", text);
+        return error_set(EINVAL, "'%s' is not a number such as 1.5, 2e6, 250ms, 64MiB or +5%%",
+                         text);
     if (condition->is_relative && !is_signed)
         return refuse_unsigned_percentage(condition, number);
     if (is_signed && !condition->is_relative)
         return error_set(EINVAL, "write '%+g%%' for a change, or '%g' for a fixed limit", number,
                          fabs(number));
+    if (!condition->is_relative && !condition->unit && number > 1 &&
+        names_fraction(condition->name))
+        return error_set(EINVAL, "%s is a fraction from 0 to 1: write %g for %g%%", condition->name,
+                         number / 100, number);
     if (number < -100)
         return error_set(EINVAL, "nothing can fall by more than 100%%");
     condition->limit = condition->is_relative ? (100 + number) / 100 : number;

@@ -21,11 +21,6 @@ static bool is_named(const struct stat_row *row, const char *name, bool by_canon
                         : strcmp(name, row->measure->name) == 0;
 }
 
-static bool differ(const char *a, const char *b)
-{
-    return strcmp(a ?: "", b ?: "") != 0;
-}
-
 /* Finds the row that the condition names, as typed or else by its canonical name. Returns false if
  * the name fits rows that count different things. */
 static bool find_row(const struct stat_report *report, const struct stat_condition *condition,
@@ -39,9 +34,9 @@ static bool find_row(const struct stat_report *report, const struct stat_conditi
                 continue;
             if (!*found)
                 *found = row;
-            else if (differ(row->region, (*found)->region) ||
-                     differ(row->measure->scope, (*found)->measure->scope) ||
-                     differ(row->measure->filter, (*found)->measure->filter))
+            else if (!stat_same_text(row->region, (*found)->region) ||
+                     !stat_same_text(row->measure->scope, (*found)->measure->scope) ||
+                     !stat_same_text(row->measure->filter, (*found)->measure->filter))
                 return false;
         }
     }
@@ -67,12 +62,35 @@ static const char *describe_interval(struct arena *arena, const struct estimate 
                         high.text);
 }
 
-static void judge_estimate(const struct estimate *estimate, struct stat_verdict *verdict)
+static void judge_estimate(const struct stat_condition *condition, const struct estimate *estimate,
+                           struct stat_verdict *verdict)
 {
-    verdict->outcome = stat_condition_test(verdict->condition, estimate->low, estimate->high);
+    verdict->outcome = stat_condition_test(condition, estimate->low, estimate->high);
     verdict->needs_runs = verdict->outcome == OUTCOME_UNJUDGED;
     if (verdict->needs_runs)
         verdict->remedy = "use more runs (-r), a quieter machine, --pin, or --simulate";
+}
+
+/* The truth behind an upper bound may be anywhere below it, so `low` and `high` are wider than the
+ * runs' interval. More runs would not narrow them. */
+static void doubt_bounds(const struct stat_condition *condition, double low, double high,
+                         struct stat_verdict *verdict)
+{
+    if (stat_condition_test(condition, low, high) != OUTCOME_UNJUDGED)
+        return;
+    verdict->outcome = OUTCOME_UNJUDGED;
+    verdict->needs_runs = false;
+    verdict->remedy = "so small a peak may be that of ptk, which a command starts as a copy of; "
+                      "use a fixed limit above it";
+}
+
+/* Puts a limit such as 250ms into `unit`. Returns false if that measures something else. */
+static bool convert_limit(struct stat_condition *condition, const char *unit)
+{
+    if (!condition->unit || strcmp(condition->unit, unit) == 0)
+        return true;
+    condition->limit /= 1e9;
+    return strcmp(condition->unit, UNIT_NS) == 0 && strcmp(unit, UNIT_SECONDS) == 0;
 }
 
 static void judge_absolute(struct stat_report *report, const struct stat_row *row,
@@ -80,7 +98,16 @@ static void judge_absolute(struct stat_report *report, const struct stat_row *ro
 {
     const struct estimate *median = &row->spread.median;
     const char *unit = row->measure->unit;
-    judge_estimate(median, verdict);
+    struct stat_condition condition = *verdict->condition;
+    if (!convert_limit(&condition, unit)) {
+        verdict->explanation =
+            arena_printf(&report->arena, "the limit's unit does not fit %s, whose unit is '%s'",
+                         row->label, unit);
+        return;
+    }
+    judge_estimate(&condition, median, verdict);
+    if (row->measure->is_upper_bound)
+        doubt_bounds(&condition, 0, median->high, verdict);
     const char *interval =
         describe_interval(&report->arena, median, format_amount(median->low, unit),
                           format_amount(median->high, unit));
@@ -117,8 +144,11 @@ static void judge_relative(struct stat_report *report, const struct stat_row *ro
         verdict->needs_runs = true;
         verdict->remedy = "times need at least 3 runs (-r) on each side, and 10 or more are better";
     } else {
-        judge_estimate(ratio, verdict);
+        judge_estimate(verdict->condition, ratio, verdict);
     }
+    if (row->measure->is_upper_bound || row->other->is_upper_bound)
+        doubt_bounds(verdict->condition, row->measure->is_upper_bound ? 0 : ratio->low,
+                     row->other->is_upper_bound ? INFINITY : ratio->high, verdict);
     verdict->explanation = "";
     if (verdict->needs_runs && row->fastest_ratio.confidence > 0)
         judge_fastest(report, row, verdict);

@@ -12,7 +12,7 @@ const char *stat_reference_name(const struct stat_report *report)
     return report->question.is_paired ? "the other command" : "the baseline";
 }
 
-static bool same_text(const char *a, const char *b)
+bool stat_same_text(const char *a, const char *b)
 {
     return strcmp(a ?: "", b ?: "") == 0;
 }
@@ -33,8 +33,8 @@ static const struct measure *find_counterpart(const struct tally *tally, const s
     const struct measure *best = NULL;
     int best_likeness = -1;
     vec_each(event, &tally->events) {
-        int likeness = 4 * same_text(event->filter, ours->filter) +
-                       2 * same_text(event->scope, ours->scope) + measure_has_value(event);
+        int likeness = 4 * stat_same_text(event->filter, ours->filter) +
+                       2 * stat_same_text(event->scope, ours->scope) + measure_has_value(event);
         if (strcmp(event->canonical, ours->canonical) == 0 && likeness > best_likeness) {
             best = event;
             best_likeness = likeness;
@@ -56,12 +56,12 @@ static int match(struct stat_report *report, struct stat_row *row, const struct 
         row->obstacle = arena_printf(
             arena, "it is %s here and %s in %s, and the two are never compared",
             is_simulated ? "simulated" : "real", is_simulated ? "real" : "simulated", them);
-    else if (ours->scope && other->scope && !same_text(ours->scope, other->scope))
+    else if (ours->scope && other->scope && !stat_same_text(ours->scope, other->scope))
         row->obstacle = arena_printf(arena, "its scope is %s here and %s in %s", ours->scope,
                                      other->scope, them);
-    else if (!same_text(ours->filter, other->filter))
+    else if (!stat_same_text(ours->filter, other->filter))
         row->obstacle = arena_printf(arena, "it has another filter in %s", them);
-    else if (!same_text(ours->unit, other->unit))
+    else if (!stat_same_text(ours->unit, other->unit))
         row->obstacle = arena_printf(arena, "its unit is '%s' here and '%s' in %s", ours->unit,
                                      other->unit, them);
     else

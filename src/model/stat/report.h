@@ -59,3 +59,6 @@ const char *stat_reference_name(const struct stat_report *report);
 /* The later steps of stat_report_init, in gate.c and notes.c. */
 int stat_report_judge(struct stat_report *report);
 int stat_report_explain(struct stat_report *report);
+
+/* NULL counts as "". */
+bool stat_same_text(const char *a, const char *b);

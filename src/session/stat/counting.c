@@ -253,9 +253,9 @@ static int add_usage(struct tally *tally, const struct rusage *usage)
  * exec, and the only trace is that rusage has more CPU time than they saw. It always has a little
  * more: the fork before they start, and the end of the exit. */
 static int add_checked_count(const struct counter *counter, const struct count *count,
-                             const struct rusage *usage, struct measure *measure)
+                             uint64_t spent, struct measure *measure)
 {
-    uint64_t seen = counter->enabled, spent = usage ? cpu_time_ns(usage) : 0;
+    uint64_t seen = counter->enabled;
     bool is_gap_large = spent > seen + 20 * NS_PER_MS, is_below_any_exec = seen < 50 * NS_PER_US;
     if (seen < spent / 20 && (is_gap_large || is_below_any_exec))
         return add_missing(measure,
@@ -278,7 +278,7 @@ int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struc
         struct count count;
         TRY(counter_read(counter, &count));
         if (!counter->refusal)
-            TRY(add_checked_count(counter, &count, usage, measure));
+            TRY(add_checked_count(counter, &count, usage ? cpu_time_ns(usage) : 0, measure));
         else if (uses_rusage(counting, counter) && usage)
             TRY(measure_add_run(measure, usage_value(counter->event, usage), MEASURE_COUNTED, 1));
         else if (uses_rusage(counting, counter))
@@ -291,10 +291,23 @@ int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struc
     return add_usage(&result->whole, usage);
 }
 
-int counting_take_interval(struct counting *counting, uint64_t elapsed_ns,
-                           const struct stat_result *result, struct arena *arena,
-                           struct tally *tally)
+/* The CPU time of a command so far, or 0 if it is not known. */
+static uint64_t spent_so_far(const struct launch *command)
 {
+    clockid_t clock;
+    struct timespec time;
+    if (!command || command->ended)
+        return command ? cpu_time_ns(&command->usage) : 0;
+    if (clock_getcpuclockid(command->pid, &clock) != 0 || clock_gettime(clock, &time) < 0)
+        return 0;
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+int counting_take_interval(struct counting *counting, uint64_t elapsed_ns,
+                           const struct launch *command, const struct stat_result *result,
+                           struct arena *arena, struct tally *tally)
+{
+    uint64_t spent = spent_so_far(command);
     for (size_t i = 0; i < counting->set.counters.count; i++) {
         struct counter *counter = &counting->set.counters.items[i];
         /* The totals tell, once, why an event cannot be counted. */
@@ -308,9 +321,10 @@ int counting_take_interval(struct counting *counting, uint64_t elapsed_ns,
                                                       .source = whole->source,
                                                       .filter = whole->filter,
                                                       .coverage = NAN}));
-        struct count count;
+        struct count count, so_far;
         TRY(counter_read_lap(counter, &count));
-        TRY(add_count(counter, &count, vec_last(&tally->events)));
+        TRY(counter_read(counter, &so_far)); /* the check is of the whole run's `enabled` */
+        TRY(add_checked_count(counter, &count, spent, vec_last(&tally->events)));
     }
     TRY(add_metric(tally, METRIC_ELAPSED, (double)elapsed_ns / 1e9));
     return tally_derive(tally, arena);

@@ -10,6 +10,7 @@
 
 #include "model/stat/result.h"
 #include "pmu/counter.h"
+#include "session/launch.h"
 #include "session/target.h"
 
 struct counting {
@@ -35,7 +36,7 @@ void counting_stop(struct counting *counting);
 int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struct rusage *usage,
                      struct stat_result *result);
 /* Fills an empty tally with what was counted since the previous call. Its strings are those of
- * `result`, or in `arena`. */
+ * `result`, or in `arena`. `command` is the target if that is a command, else NULL. */
 int counting_take_interval(struct counting *counting, uint64_t elapsed_ns,
-                           const struct stat_result *result, struct arena *arena,
-                           struct tally *tally);
+                           const struct launch *command, const struct stat_result *result,
+                           struct arena *arena, struct tally *tally);
