@@ -1,11 +1,24 @@
 #include "cli/outputs.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 enum {
     MIN_WIDTH = 100,
     MAX_WIDTH = 1000000
 };
+
+int output_spares_inputs(const char *path, const struct text_list *inputs)
+{
+    struct stat output, input;
+    if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
+        return 0;
+    vec_each(name, inputs)
+        if (stat(*name, &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            return error_set(EUSAGE, "'%s' is both an input and an output", path);
+    return 0;
+}
 
 static int option_width(const char *text, void *field)
 {

@@ -1,6 +1,7 @@
 /* The one-screen summary: the verdict, run times, hottest functions, and health with remedies. */
 #pragma once
 
+#include "cli/report/screen.h"
 #include "model/health.h"
 #include "model/view.h"
 
@@ -11,8 +12,8 @@ int summary_print(FILE *out, const struct profile *profile, const struct view_op
 int summary_print_warnings(FILE *out, const struct profile *profile);
 
 /* The parts above and below the summary's table, for reports that put their own between. */
-int summary_print_run(FILE *out, const struct view *view);
-int summary_print_health(FILE *out, const struct profile *profile);
+int summary_print_run(const struct screen *screen, const struct view *view);
+int summary_print_health(const struct screen *screen, const struct profile *profile);
 
 /* False if the view's weights came from a file that does not say how many samples they are. */
 static inline bool view_counts_samples(const struct view *view)

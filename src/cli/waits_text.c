@@ -37,19 +37,19 @@ static char *verdict_command(const struct verdict *verdict, const char *profile_
     return command;
 }
 
-int verdict_print(FILE *out, const struct profile *profile, const char *profile_path)
+int verdict_print(const struct screen *screen, const struct profile *profile,
+                  const char *profile_path)
 {
     struct verdict verdict;
     TRY(verdict_init(&verdict, profile));
     if (!verdict.known)
         return 0;
-    struct screen screen = screen_for(out);
     const char *colon = strchr(verdict.headline, ':');
     char lead[64];
     snprintf(lead, sizeof(lead), "%.*s", (int)(colon + 2 - verdict.headline), verdict.headline);
-    TRY(screen_paragraph(&screen, STYLE_BOLD, lead, 2, "%s", colon + 2));
+    TRY(screen_paragraph(screen, STYLE_BOLD, lead, 2, "%s", colon + 2));
     if (verdict.depth)
-        TRY(screen_paragraph(&screen, STYLE_PLAIN, "  ", 4, "%.0f%% of %s is in %s",
+        TRY(screen_paragraph(screen, STYLE_PLAIN, "  ", 4, "%.0f%% of %s is in %s",
                              100 * verdict.path_share,
                              verdict.bound == BOUND_KERNEL         ? "the kernel's part"
                              : verdict.bound == BOUND_TOO_FEW_CPUS ? "the computing"
@@ -60,9 +60,9 @@ int verdict_print(FILE *out, const struct profile *profile, const char *profile_
         if (!command)
             return -ENOMEM;
         /* Left whole, so that it can be copied. */
-        fprintf(out, "  See it: %s\n", command);
+        fprintf(screen->out, "  See it: %s\n", command);
     }
-    fputc('\n', out);
+    fputc('\n', screen->out);
     return 0;
 }
 
@@ -163,13 +163,12 @@ static int print_threads(const struct screen *screen, const struct profile *prof
     return table_print(&table, screen);
 }
 
-int time_split_print(FILE *out, const struct profile *profile, bool per_thread)
+int time_split_print(const struct screen *screen, const struct profile *profile, bool per_thread)
 {
     if (!profile->lives.count)
         return 0;
-    struct screen screen = screen_for(out);
     if (per_thread)
-        return print_threads(&screen, profile);
+        return print_threads(screen, profile);
     struct profile_life sum = {0};
     vec_each(life, &profile->lives)
         add_life(&sum, life);
@@ -178,7 +177,7 @@ int time_split_print(FILE *out, const struct profile *profile, bool per_thread)
         snprintf(unknown, sizeof(unknown), ", %s unknown",
                  format_duration(sum.in_state[STATE_WAIT_UNKNOWN]).text);
     const char *method = fact_text(profile, FACT_WAIT_METHOD, NULL);
-    return screen_paragraph(&screen, STYLE_PLAIN, "", 2,
+    return screen_paragraph(screen, STYLE_PLAIN, "", 2,
                             "Waits of all threads%s: %s disk, %s sleep or lock, %s for a CPU%s",
                             method && strcmp(method, "traced") == 0 ? "" : " (kinds estimated)",
                             format_duration(sum.in_state[STATE_WAIT_DISK]).text,

@@ -3,11 +3,13 @@
 
 #include <jansson.h>
 
+#include "cli/report/screen.h"
 #include "model/profile.h"
 
 /* The verdict and an empty line. `profile_path` is for the command that it suggests, or NULL. */
-int verdict_print(FILE *out, const struct profile *profile, const char *profile_path);
+int verdict_print(const struct screen *screen, const struct profile *profile,
+                  const char *profile_path);
 /* One line for all threads together, or an empty line and a table of the threads. */
-int time_split_print(FILE *out, const struct profile *profile, bool per_thread);
+int time_split_print(const struct screen *screen, const struct profile *profile, bool per_thread);
 /* Adds the keys "verdict" and "threads", each null without waits. */
 int waits_add_json(json_t *report, const struct profile *profile);

@@ -2,26 +2,31 @@
 
 #include <string.h>
 
+#include "model/children.h"
+#include "model/verdict_path.h"
+
 static const char NO_STACK[] = "[no stack]", OTHER_MODULES[] = "[other modules]";
 
 /* A function on a call path, and the line that it is at. */
 struct step {
     const struct view_label *label; /* NULL stands for a sample without a stack */
     const struct profile_symbol *symbol;
+    const char *waiting;
 };
 
 struct builder {
     struct breakdown *breakdown;
     const bool *wanted;     /* by module; NULL for all */
     struct interner places; /* a place's bytes give its row */
-    struct map children, leaves;
+    struct children children;
+    struct map leaves;
     VEC(struct step) steps;
 };
 
 static void builder_deinit(struct builder *builder)
 {
     interner_deinit(&builder->places);
-    map_deinit(&builder->children);
+    children_deinit(&builder->children);
     map_deinit(&builder->leaves);
     vec_deinit(&builder->steps);
 }
@@ -42,6 +47,8 @@ static struct place find_place(unsigned keys, struct step step, const struct pro
         place.line = step.symbol->line;
     if (keys & BY_FUNCTION || (keys & BY_LINE && !place.file))
         place.function = step.label ? step.label->name : NO_STACK;
+    if (keys & (BY_FUNCTION | BY_LINE))
+        place.waiting = step.waiting;
     if (keys & BY_MODULE && step.label)
         place.module = step.label->module;
     if (thread) {
@@ -58,7 +65,7 @@ static int find_row(struct builder *builder, struct step step, const struct prof
     bool is_wanted = !builder->wanted || builder->wanted[step.label ? step.label->module : 0];
     struct place place = is_wanted ? find_place(breakdown->keys, step, thread)
                                    : (struct place){.function = OTHER_MODULES};
-    _Static_assert(sizeof(place) == sizeof(char *) + 6 * sizeof(uint32_t), "it has no padding");
+    _Static_assert(sizeof(place) == 2 * sizeof(char *) + 6 * sizeof(uint32_t), "it has no padding");
     size_t row = TRY(interner_add(&builder->places, (const char *)&place, sizeof(place)));
     if (row == breakdown->rows.count)
         TRY(vec_push(&breakdown->rows, (struct breakdown_row){.place = place, .is_inlined = true}));
@@ -76,11 +83,10 @@ static int find_child(struct builder *builder, uint32_t parent, int row)
         return row;
     if (builder->breakdown->nodes.items[parent].row == (uint32_t)row)
         return (int)parent;
-    int node = map_get(&builder->children, pair_key(parent, row), 0);
-    if (node >= 0)
+    int node = TRY(children_find_or_add(&builder->children, parent, row));
+    if ((size_t)node < builder->breakdown->nodes.count)
         return node;
-    node = TRY(vec_push(&builder->breakdown->nodes, (struct breakdown_node){parent, row, {0}}));
-    return map_put(&builder->children, pair_key(parent, row), 0, node);
+    return vec_push(&builder->breakdown->nodes, (struct breakdown_node){parent, row, {0}});
 }
 
 /* The quick way, for keys that the view's labels can tell. */
@@ -96,7 +102,7 @@ static int add_nodes(struct builder *builder)
         uint32_t leaf = ours[i] = ours[node->parent];
         if (is_step(view, i)) {
             uint32_t *row = &rows_plus_one[node->label];
-            struct step step = {&view->labels.items[node->label], NULL};
+            struct step step = {.label = &view->labels.items[node->label]};
             if (!*row)
                 *row = TRY(find_row(builder, step, NULL)) + 1;
             leaf = ours[i] = TRY(find_child(builder, leaf, (int)*row - 1));
@@ -117,7 +123,7 @@ static int gather_steps(struct builder *builder, const struct profile_sample *sa
     uint32_t stack = sample->stack, used = 0;
     builder->steps.count = 0;
     for (; node; node = view->nodes.items[node].parent) {
-        struct step step = {&view->labels.items[view->nodes.items[node].label], NULL};
+        struct step step = {.label = &view->labels.items[view->nodes.items[node].label]};
         if (step.label->kind != LABEL_WAIT && stack) {
             const struct profile_stack *call = &profile->stacks.items[stack];
             const struct profile_frame *frame = &profile->frames.items[call->frame];
@@ -135,6 +141,28 @@ static int gather_steps(struct builder *builder, const struct profile_sample *sa
     return builder->steps.count ? 0 : vec_push(&builder->steps, (struct step){0});
 }
 
+/* How much a step says about a wait: the program most, then the C library, then the kernel. */
+static int waiter_rank(const struct view *view, const struct view_label *label)
+{
+    if (view->profile->modules.items[label->module].kind == MODULE_KERNEL)
+        return 0;
+    return label_is_in_c_library(view, label) || strcmp(label->name, "_start") == 0 ? 1 : 2;
+}
+
+/* The steps run from the leaf outwards. */
+static void move_wait_to_waiter(struct builder *builder)
+{
+    const struct view *view = builder->breakdown->view;
+    struct step *steps = builder->steps.items, waiter = {0};
+    if (!steps[0].label || steps[0].label->kind != LABEL_WAIT)
+        return;
+    for (size_t i = 1; i < builder->steps.count; i++)
+        if (!waiter.label || waiter_rank(view, steps[i].label) > waiter_rank(view, waiter.label))
+            waiter = steps[i];
+    waiter.waiting = thread_state_name(steps[0].label->state);
+    steps[0] = waiter;
+}
+
 static int place_entry(struct builder *builder, const struct view_entry *entry)
 {
     const struct profile *profile = builder->breakdown->view->profile;
@@ -144,6 +172,8 @@ static int place_entry(struct builder *builder, const struct view_entry *entry)
     if (node >= 0)
         return node;
     TRY(gather_steps(builder, sample, entry->node));
+    if (builder->breakdown->keys & BY_WAITER)
+        move_wait_to_waiter(builder);
     const struct profile_thread *thread = &profile->threads.items[sample->thread];
     node = 0;
     for (size_t i = builder->steps.count; i--;)
@@ -160,6 +190,13 @@ static int add_entries(struct builder *builder)
                  (struct cost){entry->weight, view->profile->samples.items[entry->sample].count});
     }
     return 0;
+}
+
+static int build_paths(struct breakdown *breakdown, const bool *wanted)
+{
+    CLEANUP(builder_deinit) struct builder builder = {.breakdown = breakdown, .wanted = wanted};
+    TRY(vec_push(&breakdown->nodes, (struct breakdown_node){.row = UINT32_MAX}));
+    return breakdown_needs_entries(breakdown->keys) ? add_entries(&builder) : add_nodes(&builder);
 }
 
 /* A node adds to its row's total only if the row is not already on the path above it. */
@@ -202,9 +239,7 @@ int breakdown_init_within(struct breakdown *breakdown, const struct view *view, 
                           const bool *wanted)
 {
     *breakdown = (struct breakdown){.view = view, .keys = keys, .elsewhere = -1};
-    CLEANUP(builder_deinit) struct builder builder = {.breakdown = breakdown, .wanted = wanted};
-    TRY(vec_push(&breakdown->nodes, (struct breakdown_node){.row = UINT32_MAX}));
-    TRY(breakdown_needs_entries(keys) ? add_entries(&builder) : add_nodes(&builder));
+    TRY(build_paths(breakdown, wanted));
     return sum_rows(breakdown);
 }
 

@@ -11,6 +11,9 @@ enum breakdown_key {
     BY_THREAD = 1 << 4, /* each thread apart */
     BY_COMM = 1 << 5,   /* threads of one name together */
     BY_PROCESS = 1 << 6,
+    /* A wait's own row stands at the place that waited: the innermost code outside the kernel and
+     * the C library. Without this, all waits of one kind share a row. */
+    BY_WAITER = 1 << 7,
 };
 
 struct cost {
@@ -26,6 +29,7 @@ static inline void cost_add(struct cost *sum, struct cost cost)
 /* What a row stands for. A field is zero if no key asked for it, or if it is not known. */
 struct place {
     const char *function; /* raw bytes; given for a line too, where there is no line to give */
+    const char *waiting;  /* with BY_WAITER: the kind of wait, if the row is one of waits */
     uint32_t module;      /* in the profile */
     uint32_t file, line;  /* `file` is a string in the profile */
     uint32_t pid, tid;    /* the process, and the thread */
@@ -53,6 +57,13 @@ struct breakdown {
     VEC(struct breakdown_row) rows; /* in no order; some may have no weight */
     VEC(struct breakdown_node) nodes;
 };
+
+/* The keys for a table of this kind of view. */
+static inline unsigned breakdown_table_keys(enum view_kind kind, unsigned keys)
+{
+    bool shows_code = keys & (BY_FUNCTION | BY_MODULE | BY_LINE | BY_FILE);
+    return kind != VIEW_CPU && shows_code ? keys | BY_WAITER : keys;
+}
 
 /* Whether the view has to be made `with_entries`. */
 static inline bool breakdown_needs_entries(unsigned keys)

@@ -1,5 +1,7 @@
 #include "model/call_tree.h"
 
+#include "model/children.h"
+
 /* The tree before it is pruned and put in order. Branch 0 is above the roots. */
 struct branch {
     uint32_t parent, row;
@@ -10,22 +12,21 @@ struct branch {
 
 struct branches {
     VEC(struct branch) all;
-    struct map index;
+    struct children index;
 };
 
 static void branches_deinit(struct branches *branches)
 {
     vec_deinit(&branches->all);
-    map_deinit(&branches->index);
+    children_deinit(&branches->index);
 }
 
 static int find_branch(struct branches *branches, uint32_t parent, uint32_t row)
 {
-    int id = map_get(&branches->index, pair_key(parent, row), 0);
-    if (id >= 0)
+    int id = TRY(children_find_or_add(&branches->index, parent, row));
+    if ((size_t)id < branches->all.count)
         return id;
-    id = TRY(vec_push(&branches->all, (struct branch){.parent = parent, .row = row}));
-    return map_put(&branches->index, pair_key(parent, row), 0, id);
+    return vec_push(&branches->all, (struct branch){.parent = parent, .row = row});
 }
 
 static int grow_downwards(struct branches *branches, const struct breakdown *breakdown,

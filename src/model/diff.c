@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "model/children.h"
+
 /* A path is followed into a callee that keeps this much of the change. */
 #define MOST_OF_THE_CHANGE 0.75
 /* The kernel's housekeeping may move by this part of the allowance, as a share of the total. */
@@ -19,14 +21,14 @@ struct joiner {
     struct diff *diff;
     struct interner names; /* gives the rows */
     VEC(struct joint_node) nodes;
-    struct map children;
+    struct children children;
 };
 
 static void joiner_deinit(struct joiner *joiner)
 {
     interner_deinit(&joiner->names);
     vec_deinit(&joiner->nodes);
-    map_deinit(&joiner->children);
+    children_deinit(&joiner->children);
 }
 
 static int join_row(struct joiner *joiner, const struct view *view, const struct breakdown_row *own,
@@ -46,11 +48,10 @@ static int join_row(struct joiner *joiner, const struct view *view, const struct
 
 static int join_node(struct joiner *joiner, uint32_t parent, uint32_t row)
 {
-    int id = map_get(&joiner->children, pair_key(parent, row), 0);
-    if (id >= 0)
+    int id = TRY(children_find_or_add(&joiner->children, parent, row));
+    if ((size_t)id < joiner->nodes.count)
         return id;
-    id = TRY(vec_push(&joiner->nodes, (struct joint_node){.parent = parent, .row = row}));
-    return map_put(&joiner->children, pair_key(parent, row), 0, id);
+    return vec_push(&joiner->nodes, (struct joint_node){.parent = parent, .row = row});
 }
 
 static int join_view(struct joiner *joiner, const struct view *view, bool is_after)

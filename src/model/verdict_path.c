@@ -106,7 +106,7 @@ static int grow_tree(struct view *view, enum blame blame)
     return 0;
 }
 
-static bool is_in_c_library(const struct view *view, const struct view_label *label)
+bool label_is_in_c_library(const struct view *view, const struct view_label *label)
 {
     const char *module = profile_module_name(view->profile, label->module);
     return strncmp(module, "libc.so", 7) == 0 || strncmp(module, "libc-2", 6) == 0 ||
@@ -137,8 +137,8 @@ static int find_leaf(const struct view *view)
             break;
         bool is_function =
             label->kind == LABEL_USER || label->kind == LABEL_INLINED || label->kind == LABEL_JIT;
-        bool is_inside_library = is_in_c_library(view, label) &&
-                                 is_in_c_library(view, label_of(view, nodes[node].parent));
+        bool is_inside_library = label_is_in_c_library(view, label) &&
+                                 label_is_in_c_library(view, label_of(view, nodes[node].parent));
         if (is_function && !is_inside_library)
             leaf = node;
     }
@@ -161,7 +161,7 @@ int verdict_find_path(struct verdict *verdict, const struct profile *profile, en
     for (uint32_t node = leaf; node && depth < COUNT_OF(names);
          node = view.nodes.items[node].parent) {
         const struct view_label *label = label_of(&view, node);
-        bool in_library = is_in_c_library(&view, label);
+        bool in_library = label_is_in_c_library(&view, label);
         /* How the C library starts a program or a thread says nothing. */
         if (label->kind == LABEL_THREAD || (in_library && node != leaf) ||
             strcmp(label->name, "_start") == 0)

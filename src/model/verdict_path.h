@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/verdict.h"
+#include "model/view.h"
 
 /* Which samples count, and with what weight. */
 enum blame {
@@ -31,3 +32,6 @@ struct wait_causes {
 int wait_causes_init(struct wait_causes *causes, const struct profile *profile);
 enum wait_cause wait_cause(struct wait_causes *causes, const struct profile_sample *sample);
 void wait_causes_deinit(struct wait_causes *causes);
+
+/* Such code carries out a wait, but seldom says whose it is. */
+bool label_is_in_c_library(const struct view *view, const struct view_label *label);

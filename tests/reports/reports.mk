@@ -1,6 +1,6 @@
 CI_PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 
-TEST_PROGRAMS += $(BUILD)/tests/reports/one_sample
+test-programs: $(BUILD)/tests/reports/one_sample
 
 $(BUILD)/tests/reports/one_sample: %: %.o $(BUILD)/libcore.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(LDLIBS)

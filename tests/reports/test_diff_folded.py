@@ -157,3 +157,10 @@ def test_what_cannot_be_compared_is_refused(me):
     ]:
         assert message in me.ptk("diff", *arguments, status=status).stderr
     me.ptk("diff", "page-faults", "cycles", "--force")
+
+
+def test_a_path_that_outgrew_the_total_is_not_called_most_of_it(me):
+    (me.dir / "before").write_text("main;up 1001\nmain;down 3000\n")
+    (me.dir / "after").write_text("main;up 4001\nmain;down 2000\n")
+    text = me.ptk("diff", "before", "after").stdout
+    assert "More than the net growth, 3,000, is under: main > up" in text

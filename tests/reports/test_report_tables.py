@@ -1,16 +1,11 @@
 """ptk report on folded stacks and perf script text, whose answers are known exactly."""
 
 import collections
-import fcntl
-import os
-import pty
 import random
-import struct
-import termios
 
 import pytest
 
-from harness import program
+from small_terminal import on_terminal
 
 STACKS = "main;a;leaf 50\nmain;a 10\nmain;b;r;r;s;r;leaf 30\nmain;c 10\n"
 
@@ -36,19 +31,6 @@ def paths(report):
         found.append((*above, node["name"]))
         totals[found[-1]] = node["total"]
     return totals
-
-
-def on_terminal(me, columns, *arguments, **env):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    me.run(program("ptk"), *arguments, stdout=theirs, env={"TERM": "xterm", "NO_COLOR": "", **env})
-    os.write(theirs, b"\0")
-    text = b""
-    while not text.endswith(b"\0"):
-        text += os.read(ours, 65536)
-    os.close(ours)
-    os.close(theirs)
-    return text[:-1].decode()
 
 
 @pytest.fixture
@@ -205,3 +187,8 @@ def test_a_very_deep_stack(me):
     name = write(me, ";".join(f"f{i}" for i in range(20000)) + " 1\n")
     for order in "caller", "callee":
         assert me.ptk("report", "-g", order, name).stdout.count("100.0%") >= 20000
+
+
+def test_a_filter_that_keeps_nothing_is_mentioned(me):
+    assert "no sample matches" in me.ptk("report", write(me, STACKS), "--focus", "none").stderr
+    assert not me.ptk("report", "in.folded", "--focus", "leaf").stderr

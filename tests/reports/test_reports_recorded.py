@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from harness import FIXTURES, build, need, program
+from small_terminal import on_terminal
 
 SOURCE = FIXTURES / "reports" / "phases.c"
 
@@ -199,3 +200,38 @@ def test_annotate_reads_an_aarch64_binary_on_any_machine(me):
 def test_annotate_keeps_step_past_instructions_that_capstone_lacks(me):
     rows = annotate_one_sample(me, "reports/new_instructions.S", "main", "x86_64-linux-gnu-")
     assert rows[-1]["text"].startswith("ret")
+
+
+def test_a_wait_is_charged_to_the_code_that_waited(anyone):
+    command = ["--view", "wait", "--", build("reports/nap.c")]
+    assert "[waiting: sleep or lock] in nap" in anyone.ptk("record", *command).stderr
+    report = anyone.report("--view", "wall")
+    assert sum(row["self"] for row in report["rows"]) == report["total"]
+    nap = next(row for row in report["rows"] if row["waiting"] == "sleep or lock")
+    assert nap["name"] == "nap"
+    assert nap["module"] == "nap" and nap["self"] >= 190_000
+    modules = anyone.report("--view", "wait", "--sort", "module")["rows"]
+    assert next(row["self"] for row in modules if row["module"] == "nap") >= nap["self"]
+    lines = anyone.ptk("report", "--view", "wait", "--sort", "line").stdout
+    assert re.search(r"\[waiting: sleep or lock\] in \S*nap\.c:\d+", lines)
+
+
+def test_the_summary_fits_a_small_terminal(me):
+    shutil.copy(build("reports/phases.c"), me.dir / "bare")
+    me.run("strip", "bare")
+    command = ["record", "--no-kernel", "-e", "cpu-clock", "-F", "200", "--", "./bare", "1"]
+    text = on_terminal(me, 80, *command, stream="stderr", NO_COLOR="1")
+    assert text.count("\n") <= 23, text
+    assert "no symbols" in text and "debug package" in text and "[bare]" in text
+    narrow = on_terminal(me, 50, *command, stream="stderr", NO_COLOR="1")
+    assert "lesser note" in narrow and "more work" not in narrow and "-dbgsym" in narrow
+    assert "more work" in me.ptk("report").stdout
+
+
+def test_a_recording_compares_with_perf_script_text(me):
+    record(me, 1)
+    (me.dir / "script.txt").write_text(me.ptk("script").stdout)
+    for paths in ("profile.ptk", "script.txt"), ("script.txt", "profile.ptk"):
+        document, rows = diff(me, *paths)
+        assert document["unit"] == "ns" and document["total"]["change"] == 0
+        assert rows["heavy"]["total"]["before"] == rows["heavy"]["total"]["after"] > 0

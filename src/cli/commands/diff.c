@@ -1,6 +1,6 @@
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/output.h"
 #include "cli/diff/diff_output.h"
 #include "cli/inputs.h"
@@ -62,6 +62,22 @@ static int side_load(struct side *side, const char *path, struct view_options op
     return warn_of_problems(side);
 }
 
+/* A recording's clock is in microseconds, and that of perf script text in nanoseconds. */
+static void match_time_units(struct view *view, const struct view *other)
+{
+    if (view->unit != UNIT_MICROSECONDS || other->unit != UNIT_NANOSECONDS ||
+        view->total > UINT64_MAX / NS_PER_US)
+        return;
+    view->unit = UNIT_NANOSECONDS;
+    view->total *= NS_PER_US;
+    vec_each(node, &view->nodes) {
+        node->self *= NS_PER_US;
+        node->total *= NS_PER_US;
+    }
+    vec_each(entry, &view->entries)
+        entry->weight *= NS_PER_US;
+}
+
 static int check_comparable(const struct side *before, const struct side *after, bool force)
 {
     const struct view *a = &before->view, *b = &after->view;
@@ -118,13 +134,6 @@ static diff_writer *writer_for(const struct diff_settings *settings, const char 
                                                                           : NULL;
 }
 
-static bool is_same_file(const char *one, const char *other)
-{
-    struct stat a, b;
-    return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static int check_outputs(const struct diff_settings *settings)
 {
     if (settings->json && settings->markdown)
@@ -133,9 +142,7 @@ static int check_outputs(const struct diff_settings *settings)
         if (!writer_for(settings, *path))
             return error_set(
                 EUSAGE, "a diff is written as .svg, .json, .md or .txt, and '%s' is none", *path);
-        vec_each(input, &settings->inputs)
-            if (is_same_file(*path, *input))
-                return error_set(EUSAGE, "'%s' is both an input and an output", *path);
+        TRY(output_spares_inputs(*path, &settings->inputs));
         TRY(output_check(*path));
     }
     return 0;
@@ -175,6 +182,8 @@ static int run_diff(void *data, char **operands)
     CLEANUP(side_deinit) struct side after = {0};
     TRY(side_load(&before, paths[0], settings->export.view));
     TRY(side_load(&after, paths[1], settings->export.view));
+    match_time_units(&before.view, &after.view);
+    match_time_units(&after.view, &before.view);
     TRY(check_comparable(&before, &after, settings->force));
 
     struct diff_options options = {settings->normalise,

@@ -142,6 +142,10 @@ static int run_export(void *parsed, char **operands)
         TRY(vec_push(&settings->inputs, *operands));
     AUTO_VEC struct plan plan = {0};
     TRY(plan_outputs(settings, &plan));
+    /* A running total may be kept in a profile, since that format loses no sample. */
+    vec_each(destination, &plan)
+        if (!holds_everything(destination->format))
+            TRY(output_spares_inputs(destination->path, &settings->inputs));
     CLEANUP(cleanup_profile) struct profile *profile = NULL;
     TRY(load_inputs(&settings->inputs, needs_times(&plan, &settings->options), &profile));
     TRY(check_view(&plan, profile, &settings->options.view));

@@ -3,6 +3,7 @@
 #include "cli/calls_text.h"
 #include "cli/context_text.h"
 #include "cli/inputs.h"
+#include "cli/messages.h"
 #include "cli/report/json.h"
 #include "cli/report/overview.h"
 #include "cli/report/report_options.h"
@@ -25,6 +26,7 @@ struct report_settings {
     const char *input;
     bool json, with_samples, by_total, ignored;
     unsigned keys;
+    bool has_own_keys; /* --sort asks for something other than functions */
     struct text_list modules;
     uint64_t limit;
     double percent_limit; /* negative if none was given */
@@ -181,12 +183,16 @@ static int print_table(const struct report *report, const struct screen *screen)
     return 0;
 }
 
+static bool is_filtered(const struct view_options *view)
+{
+    return view->thread || view->focus || view->time.from || view->time.to;
+}
+
 /* The verdict and the context are of the whole run, and would mislead beside a part of it. */
 static bool is_overview(const struct report_settings *settings)
 {
-    const struct view_options *view = &settings->view;
-    return !settings->graph.wanted && settings->keys == FUNCTION_KEYS && !settings->modules.count &&
-           !view->thread && !view->focus && !view->time.from && !view->time.to;
+    return !settings->graph.wanted && !settings->has_own_keys && !settings->modules.count &&
+           !is_filtered(&settings->view);
 }
 
 static int print_text(const struct report *report, const char *path)
@@ -195,18 +201,18 @@ static int print_text(const struct report *report, const char *path)
     struct screen screen = screen_for(stdout);
     const struct profile *profile = report->view.profile;
     if (is_overview(settings))
-        TRY(verdict_print(stdout, profile, strcmp(path, "-") == 0 ? NULL : path));
-    TRY(summary_print_run(stdout, &report->view));
-    if (!settings->graph.wanted || settings->keys != FUNCTION_KEYS)
+        TRY(verdict_print(&screen, profile, strcmp(path, "-") == 0 ? NULL : path));
+    TRY(summary_print_run(&screen, &report->view));
+    if (!settings->graph.wanted || settings->has_own_keys)
         TRY(print_table(report, &screen));
     struct tree_style style = {settings->graph.upwards, settings->graph.relative,
                                settings->with_samples};
     TRY(tree_print(&screen, &report->functions, &report->tree, style));
-    TRY(summary_print_health(stdout, profile));
+    TRY(summary_print_health(&screen, profile));
     if (!is_overview(settings))
         return 0;
     TRY(calls_print(stdout, profile));
-    TRY(time_split_print(stdout, profile, true));
+    TRY(time_split_print(&screen, profile, true));
     return context_print(stdout, profile);
 }
 
@@ -235,6 +241,8 @@ static int run_report(void *data, char **operands)
     }
     if (!settings->keys)
         settings->keys = FUNCTION_KEYS;
+    settings->has_own_keys = settings->keys != FUNCTION_KEYS;
+    settings->keys = breakdown_table_keys(settings->view.kind, settings->keys);
     settings->view.with_entries = breakdown_needs_entries(settings->keys);
 
     const char *path;
@@ -243,6 +251,9 @@ static int run_report(void *data, char **operands)
     TRY(input_load(path, &profile));
     CLEANUP(report_deinit) struct report report;
     TRY(report_init(&report, settings, profile));
+    if (profile->samples.count && !report.view.samples && !report.view.total &&
+        is_filtered(&settings->view))
+        say("no sample matches the view options");
     return settings->json ? print_json(&report) : print_text(&report, path ? path : "profile.ptk");
 }
 

@@ -71,8 +71,9 @@ static int describe_side(struct page *page, const char *title, const char *path,
         return add_sentence(page,
                             WORDS("%s %s, weight %s, taken as %s samples", title, path, total.text,
                                   format_scaled(UNIT_SAMPLES, side->total / side->quantum).text));
-    return add_sentence(page, WORDS("%s %s, %s%s%s in %s samples", title, path, total.text,
+    return add_sentence(page, WORDS("%s %s, %s%s%s%s in %s samples", title, path, total.text,
                                     view->event[0] ? " of " : "", view->event,
+                                    view->kind == VIEW_CPU ? "" : " time",
                                     format_count(view->samples).text));
 }
 
@@ -107,9 +108,11 @@ static int describe_path(struct page *page, const struct diff *diff)
 {
     if (!diff->path.count)
         return 0;
-    const char *text =
-        WORDS("Most of the %s, %s, is under: ", diff->path_delta > 0 ? "growth" : "saving",
-              format_scaled(diff->after->unit, diff->path_delta).text);
+    const char *change = diff->path_delta > 0 ? "growth" : "saving";
+    struct short_text amount = format_scaled(diff->after->unit, diff->path_delta);
+    const char *text = fabs(diff->path_delta) > fabs(diff->whole.delta)
+                           ? WORDS("More than the net %s, %s, is under: ", change, amount.text)
+                           : WORDS("Most of the %s, %s, is under: ", change, amount.text);
     for (size_t i = 0; text && i < diff->path.count; i++) {
         if (i < PATH_ENDS || i + PATH_ENDS >= diff->path.count)
             text = WORDS("%s%s%s", text, i ? " > " : "", diff->path.items[i]);

@@ -55,6 +55,10 @@ static void add_place(struct table *table, const struct profile *profile, unsign
     const struct place *place = &row->place;
     const char *file = or_unknown(profile_text(profile, place->file));
     const char *module = profile_module_name(profile, place->module);
+    char waiting[64] = "";
+    if (place->waiting)
+        snprintf(waiting, sizeof(waiting), "[waiting: %s] in ", place->waiting);
+    const char *before_line = keys & BY_FUNCTION ? "" : waiting;
     if (keys & BY_PROCESS)
         add_id(table, place->pid);
     if (keys & BY_THREAD)
@@ -68,12 +72,12 @@ static void add_place(struct table *table, const struct profile *profile, unsign
     if (keys & BY_FILE)
         table_add_cell(table, STYLE_PLAIN, "%s", file);
     if (keys & BY_LINE && place->file)
-        table_add_cell(table, STYLE_PLAIN, "%s:%" PRIu32, file, place->line);
+        table_add_cell(table, STYLE_PLAIN, "%s%s:%" PRIu32, before_line, file, place->line);
     else if (keys & BY_LINE)
-        table_add_cell(table, STYLE_DIM, "[no line]%s%s", keys & BY_FUNCTION ? "" : " ",
-                       keys & BY_FUNCTION ? "" : place->function);
+        table_add_cell(table, STYLE_DIM, "%s[no line]%s%s", before_line,
+                       keys & BY_FUNCTION ? "" : " ", keys & BY_FUNCTION ? "" : place->function);
     if (keys & BY_FUNCTION)
-        table_add_cell(table, STYLE_PLAIN, "%s%s", place->function,
+        table_add_cell(table, STYLE_PLAIN, "%s%s%s", waiting, place->function,
                        row->is_inlined ? " (inlined)" : "");
 }
 
@@ -117,6 +121,8 @@ static json_t *place_json(const struct breakdown *breakdown, const struct place 
     json_t *object = json_object();
     if (keys & (BY_FUNCTION | BY_LINE))
         json_put(&object, "name", json_text_or_null(place->function));
+    if (keys & BY_WAITER && keys & (BY_FUNCTION | BY_LINE))
+        json_put(&object, "waiting", json_text_or_null(place->waiting));
     if (keys & BY_MODULE)
         json_put(&object, "module", json_text_or_null(profile_module_name(profile, place->module)));
     if (keys & (BY_FILE | BY_LINE))
