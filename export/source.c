@@ -116,6 +116,9 @@ int source_line(struct source *source, struct span *line)
 static int refuse_other_formats(const struct source *source)
 {
     static const char utf16[] = "convert it with 'iconv -f UTF-16 -t UTF-8'";
+    static const char json[] = "give a ptk profile, folded stacks or 'perf script' text; "
+                               "'ptk stat -i FILE' reads a result of ptk stat";
+    static const char source_of_it[] = "give the profile that it was made from";
     static const struct {
         const char *magic, *what, *remedy;
     } others[] = {
@@ -127,6 +130,13 @@ static int refuse_other_formats(const struct source *source)
         {"BZh91AY", "compressed with bzip2", "unpack it with 'bzip2 -d'"},
         {"PK\3\4", "a zip archive", "unpack it with 'unzip'"},
         {"\177ELF", "a program", "profile it with 'ptk record -- PROGRAM'"},
+        {"<?xml ", "SVG or other XML", source_of_it},
+        {"<svg ", "SVG", source_of_it},
+        {"<!DOCTYPE ", "a web page", source_of_it},
+        {"<!doctype ", "a web page", source_of_it},
+        {"{\"", "JSON", json},
+        {"{\n", "JSON", json},
+        {"{\r", "JSON", json},
         {"\x89PTK", "a ptk profile with a damaged header", "copy it again, in binary mode"},
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)

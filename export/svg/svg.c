@@ -87,7 +87,8 @@ static int describe_view(json_t *about, const struct view *view,
         TRY(about_add_fact(about, "%s elapsed", format_duration(elapsed).text));
     TRY(about_add_filters(about, &options->view));
     if (options->flame.flamechart)
-        TRY(about_add_fact(about, "each thread in time order"));
+        TRY(about_add_fact(about, profile->untimed ? "in the order of the input's lines"
+                                                   : "each thread in time order"));
     if (view->kind == VIEW_CPU)
         TRY(add_unseen_waits(about, profile));
     else if (wait_kinds_are_estimated(profile))
@@ -97,10 +98,13 @@ static int describe_view(json_t *about, const struct view *view,
 
 static int check_chart(const struct profile *profile, const struct flame_options *options)
 {
-    if (profile->untimed)
+    bool keeps_lines =
+        profile->events.count && profile->events.items[0].unit == UNIT_UNKNOWN && !profile->summed;
+    if (profile->untimed && !keeps_lines)
         return error_remedy(
-            error_set(EINVAL, "--flamechart needs timestamps, and this input has none"),
-            "use a .ptk profile or 'perf script' text, or leave out --flamechart");
+            error_set(EINVAL, "--flamechart needs samples in order, and this input has none"),
+            "use a recording, 'perf script' text with times, or at most a million "
+            "folded lines");
     if (options->reverse)
         return error_remedy(error_set(EINVAL, "--flamechart keeps stacks in time order, so "
                                               "--reverse cannot merge them from the leaf"),

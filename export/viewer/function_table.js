@@ -7,6 +7,17 @@ import { formatAmount, formatShare, formatWeight } from "./numbers.js";
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
 
+const C_LIBRARY = /^(libc\.so|libc-2|libpthread|ld-musl)/;
+
+/**
+ * How much a function says about a wait: the program most, then the C library, then the kernel.
+ * @param {{name: string, module: string, tone: string}} label
+ */
+function waiterRank({ name, module, tone }) {
+    if (tone === "kernel") return 1;
+    return C_LIBRARY.test(module) || name === "_start" ? 2 : 3;
+}
+
 /** A tree's functions. One that is inlined in some places and called in others is one function. */
 export class Functions {
     /** @param {import("./tree.js").Tree} tree */
@@ -23,7 +34,7 @@ export class Functions {
         });
         /** By node: its function unless a caller is the same one, so that recursion counts once. */
         this.outermost = new Int32Array(tree.count);
-        /** By node: the function that owns its self weight; a wait is its caller's. */
+        /** By node: the function that owns its self weight; a wait is the code's that waited. */
         this.owner = new Int32Array(tree.count);
         this.walk();
     }
@@ -31,9 +42,14 @@ export class Functions {
     walk() {
         const { firstChild, nextSibling, parent, label, labels } = this.tree;
         const open = new Int32Array(labels.length);
+        const ranks = labels.map((each, id) => (this.ofLabel[id] ? waiterRank(each) : 0));
+        const waiter = new Int32Array(this.owner.length);
         for (let node = firstChild[0]; node; ) {
             const id = this.ofLabel[label[node]];
-            this.owner[node] = id || this.owner[parent[node]];
+            const above = waiter[parent[node]];
+            waiter[node] = ranks[id] >= ranks[above] ? id : above;
+            const isWait = labels[label[node]].tone.startsWith("wait-");
+            this.owner[node] = id || (isWait ? above : this.owner[parent[node]]);
             this.outermost[node] = open[id]++ ? 0 : id;
             let next = firstChild[node];
             for (; !next && node; node = parent[node]) {

@@ -88,8 +88,15 @@ function keepOptionsWhole(text) {
 
 /** @param {import("./data.js").About} about */
 export function problemList(about) {
-    const items = about.problems.map(({ message, remedy }) =>
-        html("li", {}, message, html("span", { class: "remedy" }, ...keepOptionsWhole(remedy))),
-    );
+    const items = about.problems.map(({ message, remedy }, index) => {
+        // Neighbours that share a remedy get it once, after the last.
+        const words = remedy === about.problems[index + 1]?.remedy ? "" : remedy;
+        return html(
+            "li",
+            {},
+            message,
+            html("span", { class: "remedy" }, ...keepOptionsWhole(words)),
+        );
+    });
     return html("ul", { class: "problems" }, ...items);
 }

@@ -362,3 +362,9 @@ def test_an_untimed_profile_says_what_it_cannot_show(tab, show):
     assert "holds no waits" in tab.text("#choices")
     assert not tab.named("button", "Wait").is_enabled()
     assert functions(tab) == {"a": ("3", "3"), "b": ("1", "1"), "main": ("0", "4")}
+
+
+def test_the_table_charges_a_wait_to_the_code_that_waited(tab, show):
+    rows = [sample(0, "main load k:read k:schedule", 9000, state=DISK), sample(9, "main spin")]
+    show(rows, "out.html", "--view", "wall")
+    assert list(functions(tab))[:2] == ["load", "spin"]

@@ -93,10 +93,16 @@ def test_a_chart_keeps_each_thread_in_time_order(me):
     assert still["a"].x == 16 + 3 / 8 * INNER_WIDTH
 
 
+def test_a_chart_of_folded_stacks_keeps_the_order_of_the_lines(me):
+    still = draw(me, "main;z 1\nmain;z 2\nmain;a 4\nmain;z 1\n", "--flamechart")
+    assert still.rows() == [["z", "a", "z"], ["main"], ["all"]]
+    assert still["a"].x == 16 + 3 / 8 * INNER_WIDTH
+
+
 def test_a_chart_refuses_what_has_no_order(me):
-    (me.dir / "in.folded").write_text("a;b 1\n")
+    (me.dir / "in.folded").write_text("a;b 1\n" * (2**20 + 1))
     result = me.ptk("export", "in.folded", "--flamechart", "-o", "out.svg", status=1)
-    assert "--flamechart needs timestamps" in result.stderr
+    assert "--flamechart needs samples in order" in result.stderr
     make_profile(me, [sample(0, "main")])
     result = me.ptk("export", "--flamechart", "--reverse", "-o", "out.svg", status=None)
     assert result.returncode and "--reverse" in result.stderr

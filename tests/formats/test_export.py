@@ -241,3 +241,20 @@ def test_unlike_weights_are_not_merged(me, sample):
     for other in "faults.ptk", "stacks":
         error = me.ptk("export", sample, other, "-o", "a.svg", status=1).stderr
         assert f"cannot merge {other}" in error and "'cpu-clock' (unit: us)" in error
+
+
+def test_only_a_profile_may_replace_an_input(me):
+    (me.dir / "in.folded").write_text("a;b 1\n")
+    result = me.ptk("export", "in.folded", "--focus", "c", "-o", "./in.folded", status=2)
+    assert "both an input and an output" in result.stderr
+    me.ptk("export", "in.folded", "-o", "sum.ptk")
+    me.ptk("export", "sum.ptk", "in.folded", "-o", "sum.ptk")
+    assert me.folded("sum.ptk") == {("a", "b"): 2}
+
+
+@pytest.mark.parametrize(
+    "name, kind", [("out.svg", "SVG"), ("out.html", "a web page"), ("out.json", "JSON")]
+)
+def test_an_output_that_cannot_be_read_back_is_not_taken_for_stacks(me, name, kind):
+    me.ptk("export", "-", "-o", name, input="a;b 1\n")
+    assert f"it is {kind}" in me.ptk("report", name, status=1).stderr
