@@ -47,6 +47,9 @@ all: $(BIN)/ptk
 include src/packages.mk
 include $(wildcard src/*/*.mk export/*.mk samples/*/*.mk tests/*.mk tests/*/*.mk)
 
+# Here, so that every fragment has had its say.
+test-programs: $(TEST_PROGRAMS)
+
 # From the objects, since an archive would hide two functions of one name.
 $(BIN)/ptk: $(call objects,$(CLI_SOURCES) $(CORE_SOURCES))
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)

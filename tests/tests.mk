@@ -8,7 +8,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/libcore.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) -lcmocka $(LDLIBS)
 
 .PHONY: check test-programs
-test-programs: all $(TEST_PROGRAMS)
+test-programs: all
 
 check: test-programs
 	@PTK_BIN=$(abspath $(BIN)) PTK_BUILD=$(abspath $(BUILD)) PTK_SANITIZE=$(SANITIZE) \
