@@ -71,7 +71,7 @@ def test_negative_values_are_refused_or_dropped(tracer):
     values = [int(value, 16) for value in returned]
     assert values.count(2**64 - 21) == 2 and values.count(1234) == 2
     for inputs, times in (["profile.ptk"], 1), (["profile.ptk"] * 2, 2):
-        refused = tracer.ptk("export", "--format", "folded", "--weight-by", "ret", *inputs, status=1)
+        refused = tracer.ptk("export", "-o", "x.folded", "--weight-by", "ret", *inputs, status=1)
         assert "negative" in refused.stderr and "--weight-by +ret" in refused.stderr
         total = sum(tracer.folded("--weight-by", "+ret", *inputs).values())
         assert total == times * sum(value for value in values if value < 2**63)

@@ -30,7 +30,8 @@ def both_ends(function):
 
 def counts(runner, events, *command, **options):
     runner.ptk("stat", "--json", "-o", "stat.json", "-e", events, "--", *command, **options)
-    return [event["value"] for event in json.loads((runner.dir / "stat.json").read_text())["events"]]
+    result = json.loads((runner.dir / "stat.json").read_text())
+    return [event["value"] for event in result["events"]]
 
 
 def address_of(binary, symbol):
