@@ -36,14 +36,19 @@ setup:
 setup-ci:
 	@$(call install_missing,$(SETUP_PACKAGES) $(CI_PACKAGES))
 
-# With `make -j setup demo`, nothing compiles before the packages are in.
-$(BUILD)/packages.ok: src/packages.mk | $(filter setup setup-ci,$(MAKECMDGOALS))
-	@command -v $(firstword $(CC)) >/dev/null || { \
-		echo "No C compiler: install gcc (Debian and Fedora), or run 'make setup'." >&2; exit 1; }
-	@debian=; fedora=; for library in $(LIBRARIES); do \
+# With `make -j setup demo`, nothing compiles before the packages are in. Without a compiler to
+# ask, a header counts as present if it is in the usual place.
+$(BUILD)/packages.ok: src/packages.mk $(wildcard src/*/*.mk) | \
+		$(filter setup setup-ci,$(MAKECMDGOALS))
+	@if command -v $(firstword $(CC)) >/dev/null; then \
+		debian=; has() { $(CC) $(CPPFLAGS) -M -include $$1 -x c /dev/null >/dev/null 2>&1; }; \
+	else \
+		debian=' $(if $(findstring clang,$(CC)),clang,gcc)'; \
+		has() { [ -e /usr/include/$$1 ] || [ -e /usr/include/$$(uname -m)-linux-gnu/$$1 ]; }; \
+	fi; \
+	fedora=$$debian; for library in stdio.h:libc6-dev:glibc-devel $(LIBRARIES); do \
 		names=$${library#*:}; \
-		$(CC) $(CPPFLAGS) -M -include $${library%%:*} -x c /dev/null >/dev/null 2>&1 || { \
-			debian="$$debian $${names%:*}"; fedora="$$fedora $${names#*:}"; }; \
+		has $${library%%:*} || { debian="$$debian $${names%:*}"; fedora="$$fedora $${names#*:}"; }; \
 	done; \
 	[ -z "$$debian" ] || { \
 		echo "Some packages are missing. Run 'make setup', or install them yourself:"; \
