@@ -1,5 +1,7 @@
 #include <string.h>
 
+#include "cli/completions.h"
+#include "cli/manual.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 
@@ -17,11 +19,18 @@ static void print_overview(FILE *out)
     fputs("\nStart with 'ptk record -- PROGRAM'. 'ptk COMMAND --help' gives the options.\n", out);
 }
 
+static int flush_output(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_errno("cannot write to standard output");
+    return 0;
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
     int status = command_run(command, argc, argv);
-    if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
-        status = error_errno("cannot write to standard output");
+    if (status >= 0)
+        status = flush_output() ?: status;
     if (status >= 0)
         return status;
     say_error();
@@ -32,6 +41,31 @@ static int run(const struct command *command, int argc, char **argv)
     return status == -EUSAGE ? EXIT_MISUSE : EXIT_FAILURE;
 }
 
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+/* Answers what is asked about ptk itself; false if `words` ask no such thing. */
+static bool describe(char **words)
+{
+    bool wants_manual = strcmp(words[0], "--manual") == 0;
+    const struct command *topic = words[1] ? command_find(commands, words[1]) : NULL;
+    if (strcmp(words[0], "--version") == 0)
+        puts("ptk " PTK_VERSION);
+    else if (strcmp(words[0], "--complete") == 0)
+        completions_print(commands, words + 1);
+    else if (is_help(words[0]) && (!words[1] || is_help(words[1])))
+        print_overview(stdout);
+    else if (wants_manual && !words[1])
+        manual_print_overview(commands);
+    else if (wants_manual && topic)
+        manual_print_command(topic);
+    else
+        return false;
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0);
@@ -39,22 +73,19 @@ int main(int argc, char **argv)
         print_overview(stderr);
         return EXIT_MISUSE;
     }
-    if (strcmp(argv[1], "--version") == 0) {
-        puts("ptk " PTK_VERSION);
-        return 0;
-    }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
-        strcmp(argv[1], "help") == 0) {
-        if (argc == 2) {
-            print_overview(stdout);
+    if (describe(argv + 1)) {
+        if (flush_output() >= 0)
             return 0;
-        }
+        say_error();
+        return EXIT_FAILURE;
+    }
+    if (is_help(argv[1]) || strcmp(argv[1], "--manual") == 0) {
         argv[1] = argv[2];
         argv[2] = "--help";
     }
-    for (const struct command *const *command = commands; *command; command++)
-        if (strcmp(argv[1], (*command)->name) == 0)
-            return run(*command, argc - 1, argv + 1);
+    const struct command *command = command_find(commands, argv[1]);
+    if (command)
+        return run(command, argc - 1, argv + 1);
     say("unknown command '%s'", argv[1]);
     say("see 'ptk --help'");
     return EXIT_MISUSE;

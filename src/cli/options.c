@@ -152,13 +152,40 @@ static int apply_option(const struct parser *parser, int key, const char *word)
                   : error_set(EUSAGE, "unknown option %s", word);
 }
 
+static char *settings_create(const struct command *command)
+{
+    char *settings = calloc(1, command->settings_size);
+    if (settings && command->defaults)
+        memcpy(settings, command->defaults, command->settings_size);
+    return settings;
+}
+
+bool option_accepts(const struct command *command, const struct option_spec *option,
+                    const char *text)
+{
+    AUTO_FREE char *settings = settings_create(command);
+    if (!settings)
+        return false;
+    CLEANUP(parser_deinit) struct parser parser;
+    parser_init(&parser, command, settings);
+    for (size_t i = 0; i < parser.count; i++)
+        if (parser.bound[i].spec == option)
+            return option->parse(text, parser.bound[i].field) >= 0;
+    return false;
+}
+
+const struct command *command_find(const struct command *const *commands, const char *name)
+{
+    while (*commands && strcmp((*commands)->name, name) != 0)
+        commands++;
+    return *commands;
+}
+
 int command_run(const struct command *command, int argc, char **argv)
 {
-    AUTO_FREE char *settings = calloc(1, command->settings_size);
+    AUTO_FREE char *settings = settings_create(command);
     if (!settings)
         return error_no_memory();
-    if (command->defaults)
-        memcpy(settings, command->defaults, command->settings_size);
     CLEANUP(parser_deinit) struct parser parser;
     parser_init(&parser, command, settings);
     for (int key;

@@ -1,4 +1,4 @@
-/* Commands and their options, as tables that drive both parsing and --help. */
+/* Commands and their options, as tables that drive parsing, --help, the manual and completion. */
 #pragma once
 
 #include "base/vec.h"
@@ -65,6 +65,13 @@ int option_duration(const char *text, void *field); /* uint64_t ns, not zero */
 
 /* For parse functions: the index of `text` in `names`, or an error that lists them. */
 int option_choose(const char *text, const char *const *names, size_t count);
+
+/* Whether `option`, given alone to `command`, would take `text` as its value. */
+bool option_accepts(const struct command *command, const struct option_spec *option,
+                    const char *text);
+
+/* The one of `commands`, which end with NULL, that has this name; or NULL. */
+const struct command *command_find(const struct command *const *commands, const char *name);
 
 /* Parses argv (whose first word is the command's name) and runs the command, or prints its help. */
 int command_run(const struct command *command, int argc, char **argv);
