@@ -1,8 +1,4 @@
-# libptk, and `make install`. In a checkout, PKG_CONFIG_PATH=build/release/lib finds the library.
-PREFIX ?= /usr/local
-BINDIR ?= $(PREFIX)/bin
-LIBDIR ?= $(PREFIX)/lib
-INCLUDEDIR ?= $(PREFIX)/include
+# libptk. In a checkout, PKG_CONFIG_PATH=build/release/lib finds the library.
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 SETUP_PACKAGES += pkg-config
@@ -45,20 +41,3 @@ RPATH_FLAG := -Wl,-rpath,$${libdir} $()
 $(LIB)/ptk.pc: src/lib/ptk.pc.in GNUmakefile
 	@mkdir -p $(@D)
 	$(call pkg_config_file,$(CURDIR),$(abspath $(LIB)),$(CURDIR)/src/include,$(RPATH_FLAG)) >$@
-
-# Outside /usr/lib, programs are told where the library is, so they run without ldconfig.
-.PHONY: install uninstall
-install: all
-	install -d '$(DESTDIR)$(BINDIR)' '$(DESTDIR)$(INCLUDEDIR)' '$(DESTDIR)$(LIBDIR)/pkgconfig'
-	install -m 755 $(BIN)/ptk $(BIN)/tdb '$(DESTDIR)$(BINDIR)'
-	install -m 644 src/include/ptk.h '$(DESTDIR)$(INCLUDEDIR)'
-	install -m 644 $(LIBPTK) '$(DESTDIR)$(LIBDIR)'
-	install -m 755 $(LIB)/$(SONAME) '$(DESTDIR)$(LIBDIR)'
-	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libptk.so'
-	$(call pkg_config_file,$(PREFIX),$(LIBDIR),$(INCLUDEDIR),$(if \
-		$(filter /usr/lib%,$(LIBDIR)),,$(RPATH_FLAG))) >'$(DESTDIR)$(LIBDIR)/pkgconfig/ptk.pc'
-	chmod 644 '$(DESTDIR)$(LIBDIR)/pkgconfig/ptk.pc'
-
-uninstall:
-	$(RM) $(foreach file,ptk tdb,'$(DESTDIR)$(BINDIR)/$(file)') '$(DESTDIR)$(INCLUDEDIR)/ptk.h' \
-		$(foreach file,libptk.a libptk.so $(SONAME) pkgconfig/ptk.pc,'$(DESTDIR)$(LIBDIR)/$(file)')
