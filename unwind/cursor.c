@@ -226,7 +226,7 @@ static int step_from_jit(struct cursor *cursor)
 {
     const struct registers *registers = &cursor->registers;
     uint64_t sp = registers_sp(registers), top;
-    if (ISA_CALL_PUSHES && cursor->is_exact && sp != registers->values[REGISTER_FP] &&
+    if (ISA_CALL_PUSHES > 0 && cursor->is_exact && sp != registers->values[REGISTER_FP] &&
         stack_read(cursor->memory, sp, &top)) {
         bool pushed = cursor_knows(cursor, REGISTER_FP) && top == registers->values[REGISTER_FP];
         uint64_t cfa = sp + (pushed ? 16 : 8);

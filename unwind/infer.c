@@ -42,7 +42,7 @@ static bool describe_return(const struct path *path, struct rule *rule)
     rule->return_in_link = ISA_LINK_MASK && value_equals(address, value_of_register(ISA_LINK));
     if (!rule->return_in_link &&
         (address.kind != VALUE_CONTENTS || !offset_between(cfa, address, &rule->return_offset) ||
-         (ISA_CALL_PUSHES && rule->return_offset != -ISA_CALL_PUSHES)))
+         (ISA_CALL_PUSHES > 0 && rule->return_offset != -ISA_CALL_PUSHES)))
         return false;
 
     for (uint32_t left = REGISTERS_CALLEE_SAVED; left; left &= left - 1) {

@@ -24,8 +24,10 @@
 int waits_init(struct waits *waits, const struct tasks *tasks, struct stacks *stacks, bool traced,
                uint64_t origin, struct cpu_sampling sampling)
 {
-    *waits = (struct waits){
-        .tasks = tasks, .traced = traced, .last_round = origin, .inspector = {stacks, traced}};
+    *waits = (struct waits){.tasks = tasks,
+                            .traced = traced,
+                            .last_round = origin,
+                            .inspector = {.stacks = stacks, .reads_kernel_stacks = traced}};
     TRY(fact_set_text(stacks->profile, FACT_WAIT_METHOD, NULL, "sampled"));
     return wait_ledger_init(&waits->ledger, stacks, origin, sampling);
 }

@@ -21,7 +21,8 @@ static int set_up(void **state)
     OK(profile_add_event(profile, "cpu-clock", UNIT_MICROSECONDS, EVENT_SAMPLED));
     OK(profile_add_thread(profile, 1, 1, "app", -1));
     OK(fact_set_text(profile, FACT_CALL_GRAPH, NULL, "dwarf"));
-    int frame = OK(profile_add_named_frame(profile, 0, OK(profile_add_string(profile, "main"))));
+    int name = OK(profile_add_string(profile, "main"));
+    int frame = OK(profile_add_named_frame(profile, 0, name));
     bench->main_stack = OK(profile_add_stack(profile, 0, frame));
     return 0;
 }

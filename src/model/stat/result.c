@@ -10,10 +10,10 @@ const char *const measure_status_names[MEASURE_STATUS_COUNT] = {
 };
 
 const struct metric_definition metric_definitions[METRIC_COUNT] = {
-    [METRIC_ELAPSED] = {"elapsed_s", UNIT_SECONDS},
-    [METRIC_USER] = {"user_s", UNIT_SECONDS},
-    [METRIC_SYSTEM] = {"system_s", UNIT_SECONDS},
-    [METRIC_MAX_RSS] = {"max_rss_bytes", UNIT_BYTES},
+    [METRIC_ELAPSED] = {"elapsed_s", .unit = UNIT_SECONDS},
+    [METRIC_USER] = {"user_s", .unit = UNIT_SECONDS},
+    [METRIC_SYSTEM] = {"system_s", .unit = UNIT_SECONDS},
+    [METRIC_MAX_RSS] = {"max_rss_bytes", .unit = UNIT_BYTES},
     [METRIC_IPC] = {"ipc", UNIT_RATIO, "instructions", "cycles", 1},
     [METRIC_BRANCH_MISS_RATE] = {"branch_miss_rate", UNIT_FRACTION, "branch-misses", "branches", 1},
     [METRIC_CACHE_MISS_RATE] = {"cache_miss_rate", UNIT_FRACTION, "cache-misses",
