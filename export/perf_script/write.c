@@ -136,8 +136,8 @@ static void write_header(const struct script_writer *writer, const struct record
     /* perf gives the period of a clock in nanoseconds, and none for a tracepoint's one hit. */
     bool is_one_hit = sample->details && record->weight == 1 && !writer->field_name;
     if (record->unit != UNIT_SAMPLES && !is_one_hit)
-        fprintf(out, "%10llu ",
-                record->weight * (record->unit == UNIT_MICROSECONDS ? NS_PER_US : 1));
+        fprintf(out, record->unit == UNIT_MICROSECONDS && record->weight ? "%7llu000 " : "%10llu ",
+                (unsigned long long)record->weight);
     text_write(out, TEXT_PLAIN, record->event);
     fputs(": ", out);
 }

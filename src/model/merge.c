@@ -109,6 +109,13 @@ static int note_missing_waits(const struct merge *merge)
                               "merge those alone for the wait and wall views");
 }
 
+static int convert_to_nanoseconds(uint64_t *weight)
+{
+    if (__builtin_mul_overflow(*weight, NS_PER_US, weight))
+        return error_set(ERANGE, "a sample's time is too long to be counted in nanoseconds");
+    return 0;
+}
+
 static int merge_event(struct merge *merge, const struct profile_event *event)
 {
     int id = merge->is_first ? -1 : find_event(merge, event);
@@ -123,7 +130,8 @@ static int merge_event(struct merge *merge, const struct profile_event *event)
     if (merged->unit == UNIT_MICROSECONDS && event->unit == UNIT_NANOSECONDS) {
         merged->unit = UNIT_NANOSECONDS;
         vec_each(sample, &merge->sum->samples)
-            sample->weight *= sample->event == id ? NS_PER_US : 1;
+            if (sample->event == id)
+                TRY(convert_to_nanoseconds(&sample->weight));
     }
     return id;
 }
@@ -235,7 +243,7 @@ static int merge_samples(struct merge *merge)
         sample.event = merge->events.items[row->event];
         if (merge->sum->events.items[sample.event].unit !=
             merge->part->events.items[row->event].unit)
-            sample.weight *= NS_PER_US;
+            TRY(convert_to_nanoseconds(&sample.weight));
         sample.details = merge->keeps_details.items[row->event]
                              ? TRY(details_add(merge->sum, details_of(merge->part, row)))
                              : 0;

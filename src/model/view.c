@@ -272,11 +272,21 @@ void view_deinit(struct view *view)
     free(TAKE(view->field_name));
 }
 
+/* Summed over threads and merged runs, they can be more than 64 bits of nanoseconds hold. */
+static struct short_text format_microseconds(uint64_t us)
+{
+    if (us <= UINT64_MAX / NS_PER_US)
+        return format_duration(us * NS_PER_US);
+    struct short_text result;
+    snprintf(result.text, sizeof(result.text), "%.0f s", (double)us / 1e6);
+    return result;
+}
+
 struct short_text format_weight(enum unit unit, uint64_t weight)
 {
     switch (unit) {
     case UNIT_MICROSECONDS:
-        return format_duration(weight * NS_PER_US);
+        return format_microseconds(weight);
     case UNIT_NANOSECONDS:
         return format_duration(weight);
     case UNIT_BYTES:

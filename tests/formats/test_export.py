@@ -229,6 +229,15 @@ def test_merging_converts_units_of_time(me, sample):
     assert me.folded(sample, "text") == me.folded("text", sample) == expected
 
 
+def test_merging_refuses_a_time_that_would_wrap_in_nanoseconds(me):
+    tables = ptk_bytes.sample_tables()
+    tables[ptk_bytes.SAMPLES][2][0] = 1 << 62
+    (me.dir / "long.ptk").write_bytes(ptk_bytes.profile(tables))
+    (me.dir / "text").write_text("app 1 1.0: 500 cpu-clock:\n\t1 main (/m)\n")
+    for inputs in ("long.ptk", "text"), ("text", "long.ptk"):
+        assert "too long" in me.ptk("export", *inputs, "-o", "sum.ptk", status=1).stderr
+
+
 def test_merging_says_when_only_some_profiles_hold_waits(me, sample):
     (me.dir / "text").write_text("app 1 1.0: 500 cpu-clock:\n\t1 main (/m)\n")
     me.ptk("export", sample, "text", "-o", "sum.ptk")

@@ -26,3 +26,10 @@ def test_seeds(me, target):
     seeds = sorted((SEEDS / target).iterdir())
     result = me.run(BUILD / "tests" / "fuzz" / "replay", target, *seeds, cwd=ROOT)
     assert REACHED[target] in result.stdout
+
+
+def test_a_time_past_64_bits_of_nanoseconds_does_not_wrap(me):
+    seed = SEEDS / "profile" / "extremes"
+    result = me.run(BUILD / "tests" / "fuzz" / "replay", "profile", seed, cwd=ROOT)
+    assert "4611686018427 s in all" in result.stdout
+    assert f" {1000 << 62} cpu-clock" in result.stdout
