@@ -1,6 +1,7 @@
 /* Event names, gate conditions and baselines. */
 #include <fcntl.h>
 
+#include "base/interner.h"
 #include "export/stat/formats.h"
 #include "pmu/event.h"
 #include "tests/fuzz/fuzz.h"
@@ -9,6 +10,15 @@
 int __wrap_tracefs_open(void)
 {
     return open("tests/fuzz/kernel", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Likewise. Comparing a wrong name with every known one takes a hundred times as long as parsing,
+ * so it is done for a few. */
+int __real_catalog_suggest(int code, const char *pmu_root, const char *name);
+int __wrap_catalog_suggest(int code, const char *pmu_root, const char *name)
+{
+    bool is_picked = fuzz_tries_all || hash_bytes(name, strlen(name)) % 256 == 0;
+    return is_picked ? __real_catalog_suggest(code, pmu_root, name) : code;
 }
 
 /* Each line is the value of one -e. */

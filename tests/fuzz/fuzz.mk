@@ -10,10 +10,10 @@ FUZZ_PARTS := $(call objects,$(filter-out %/replay.c %/libfuzzer.c,$(wildcard te
 	$(BUILD)/libcore.a
 
 $(BUILD)/tests/fuzz/replay $(BUILD)/tests/fuzz/libfuzzer: %: %.o $(FUZZ_PARTS)
-	$(CC) $(ALL_LDFLAGS) $(if $(filter %/libfuzzer,$@),-fsanitize=fuzzer) -Wl,--wrap=tracefs_open \
-		-o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)
+	$(CC) $(ALL_LDFLAGS) $(if $(filter %/libfuzzer,$@),-fsanitize=fuzzer) \
+		-Wl,--wrap=tracefs_open,--wrap=catalog_suggest -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)
 
-TEST_PROGRAMS += $(BUILD)/tests/fuzz/replay
+test-programs: $(BUILD)/tests/fuzz/replay
 
 .PHONY: fuzz fuzzer
 fuzzer:

@@ -6,6 +6,7 @@
 #include "export/ptk/schema.h"
 #include "export/ptk/writer.h"
 #include "model/annotation.h"
+#include "model/fields.h"
 #include "tests/fuzz/fuzz.h"
 
 extern const struct command collapse_command, diff_command, export_command, report_command,
@@ -36,6 +37,8 @@ static const struct use profile_uses[] = {
     {&export_command, "--format ptk @ @"},
     {&export_command, "--format html @ " OTHER_PROFILE},
     {&script_command, "@"},
+    {&script_command, "--weight-by +ret @"},
+    {&export_command, "--format svg --weight-by ret @"},
     {&diff_command, "--json @ @"},
     {&diff_command, "--force --normalize @ " OTHER_PROFILE},
 };
@@ -135,6 +138,8 @@ static uint64_t parse_field(struct profile *profile, const struct column *column
 {
     if (column->refers_to == CHUNK_STRINGS)
         return profile_add_string(profile, text[0] ? text : NULL);
+    if (column->coding == CODING_SIZED)
+        return details_add(profile, (struct details){text, strlen(text)});
     char *end;
     uint64_t value = strtoull(text, &end, 0);
     return *end == '<' ? value << strtoull(end + 1, NULL, 10) % 64 : value;
