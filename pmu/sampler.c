@@ -23,6 +23,10 @@ static int open_trial(struct perf_event_attr *attr, struct event_site site)
         attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
         fd = event_open(attr, site, -1);
     }
+    if (fd == -EINVAL && attr->inherit_thread) {
+        attr->inherit_thread = 0;
+        fd = event_open(attr, site, -1);
+    }
     if (fd == -EINVAL && attr->build_id) {
         attr->build_id = 0;
         fd = event_open(attr, site, -1);

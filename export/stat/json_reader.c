@@ -6,6 +6,7 @@
 
 enum {
     MAX_FILE_MIB = 256,
+    MAX_PER_CALL = 2000,
     MAX_EVENTS = 20000, /* in all; matching two results is quadratic in them */
 };
 
@@ -108,16 +109,27 @@ static int read_event_fields(struct stat_result *result, const json_t *object,
     return reconcile(result, value, event);
 }
 
-static int read_event(struct stat_result *result, const json_t *object, struct tally *tally)
+static int read_event(struct stat_result *result, const json_t *object, struct measure_list *list)
 {
     const char *name = NULL;
     TRY(read_text(result, object, "name", &name));
     if (!name)
-        return error_set(EINVAL, "event %zu has no \"name\"", tally->events.count + 1);
-    TRY(vec_push(&tally->events,
-                 (struct measure){.name = name, .canonical = name, .unit = UNIT_COUNT}));
-    int code = read_event_fields(result, object, vec_last(&tally->events));
+        return error_set(EINVAL, "event %zu has no \"name\"", list->count + 1);
+    TRY(vec_push(list, (struct measure){.name = name, .canonical = name, .unit = UNIT_COUNT}));
+    int code = read_event_fields(result, object, vec_last(list));
     return code < 0 ? error_prefix(code, "event '%s'", name) : 0;
+}
+
+static int read_events(struct stat_result *result, const json_t *object, const char *key,
+                       struct measure_list *list)
+{
+    json_t *events;
+    TRY(read_container(object, key, JSON_ARRAY, &events));
+    if (json_array_size(events) > MAX_PER_CALL && strcmp(key, "per_call") == 0)
+        return error_set(EFBIG, "\"%s\" has more than %d entries", key, MAX_PER_CALL);
+    for (size_t i = 0; i < json_array_size(events); i++)
+        TRY(read_event(result, json_array_get(events, i), list));
+    return 0;
 }
 
 static int read_metrics(struct stat_result *result, const json_t *object, struct tally *tally)
@@ -143,10 +155,8 @@ static int read_metrics(struct stat_result *result, const json_t *object, struct
 
 static int read_tally(struct stat_result *result, const json_t *object, struct tally *tally)
 {
-    json_t *events;
-    TRY(read_container(object, "events", JSON_ARRAY, &events));
-    for (size_t i = 0; i < json_array_size(events); i++)
-        TRY(read_event(result, json_array_get(events, i), tally));
+    TRY(read_events(result, object, "events", &tally->events));
+    TRY(read_events(result, object, "per_call", &tally->per_call));
     TRY(tally_derive(tally, &result->arena));
     return read_metrics(result, object, tally);
 }

@@ -120,6 +120,10 @@ static json_t *result_json(const struct stat_result *result, enum confidence con
     vec_each(region, &result->regions) {
         json_t *item = json_pack("{s:o}", "name", text_json(region->name));
         put_tally(&item, region, confidence, true);
+        json_t *per_call = json_array();
+        vec_each(measure, &region->per_call)
+            append(&per_call, measure_json(measure, confidence));
+        put(&item, "per_call", per_call);
         append(&regions, item);
     }
     vec_each(interval, &result->intervals) {

@@ -99,7 +99,7 @@ static int table_init(struct table *table, const struct stat_report *report)
 {
     TRY(vec_extend(&table->lines, 1));
     vec_each(row, &report->rows) {
-        if (row->is_metric && !measure_has_value(row->measure))
+        if (row->is_detail || (row->is_metric && !measure_has_value(row->measure)))
             continue;
         struct line line = {.label = row->label};
         fill_line(&line, row);

@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "samples/tdb/check.h"
 #include "samples/tdb/database.h"
+#include "samples/tdb/monitor.h"
 #include "samples/tdb/packages.h"
 #include "samples/tdb/paths.h"
 #include "samples/tdb/terminal.h"
@@ -15,6 +16,7 @@
 
 static int read_database(const struct request *request, struct entry_list *entries)
 {
+    REGION("load");
     AUTO_DATABASE database = {0};
     TRY(database_open(&database, request->folder, DATABASE_READ));
     return database_read_all(&database, entries);

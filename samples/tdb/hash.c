@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "samples/tdb/monitor.h"
+
 int hasher_init(struct hasher *hasher, size_t buffer_size)
 {
     *hasher = (struct hasher){EVP_MD_CTX_new(), malloc(buffer_size), buffer_size};
@@ -59,6 +61,7 @@ static int digest_start(struct hasher *hasher, size_t digits)
 
 static int digest_block(struct hasher *hasher, size_t size)
 {
+    REGION("hash");
     return EVP_DigestUpdate(hasher->state, hasher->buffer, size) ? 0 : crypto_failure();
 }
 
@@ -75,6 +78,7 @@ static int digest_finish(struct hasher *hasher, char *text)
 /* Returns the number of bytes now in the buffer: 0 at the end of the file. */
 static int read_block(struct hasher *hasher, int fd)
 {
+    REGION("read");
     ssize_t size = TEMP_FAILURE_RETRY(read(fd, hasher->buffer, hasher->buffer_size));
     return size < 0 ? system_failure() : (int)size;
 }

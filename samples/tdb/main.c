@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "samples/tdb/commands.h"
+#include "samples/tdb/monitor.h"
 #include "samples/tdb/terminal.h"
 
 enum {
@@ -39,6 +40,8 @@ static const char help[] =
     "\n"
     "  -j, --jobs N           threads for init and check (default: one per CPU)\n"
     "  --buffer-size BYTES    bytes per read for init and check (default: 8192)\n"
+    "  --self-profile FILE    profile this run with libptk; the ending gives the format\n"
+    "  --regions[=FILE]       time loading, reading and hashing; print it, or save it as JSON\n"
     "  -v, --verbose          say more; check also lists the good files\n"
     "  -h, --help, --version\n";
 
@@ -59,8 +62,12 @@ static const struct option long_options[] = {
     {"buffer-size", required_argument, NULL, 'b'},
     {"strict", no_argument, NULL, 's'},
     {"cold", no_argument, NULL, 'C'},
+    {"self-profile", required_argument, NULL, 'P'},
+    {"regions", optional_argument, NULL, 'R'},
     {0},
 };
+
+static const char common_options[] = "vPR";
 
 static const struct subcommand {
     const char *name;
@@ -68,11 +75,11 @@ static const struct subcommand {
     const char *options; /* their letters */
     int (*run)(const struct request *request);
 } subcommands[] = {
-    {"init", NULL, "vefdrcjb", command_init}, {"add", "PATH", "v", command_add},
-    {"del", "PATH", "v", command_del},        {"clear", NULL, "v", command_clear},
-    {"load", "FILE", "v", command_load},      {"dump", NULL, "vo", command_dump},
-    {"search", NULL, "vk", command_search},   {"count", NULL, "v", command_count},
-    {"check", NULL, "vjbsC", command_check},
+    {"init", NULL, "efdrcjb", command_init}, {"add", "PATH", "", command_add},
+    {"del", "PATH", "", command_del},        {"clear", NULL, "", command_clear},
+    {"load", "FILE", "", command_load},      {"dump", NULL, "o", command_dump},
+    {"search", NULL, "k", command_search},   {"count", NULL, "", command_count},
+    {"check", NULL, "jbsC", command_check},
 };
 
 /* The value of each option by its letter: "" for a flag, NULL if it was not given. */
@@ -103,7 +110,8 @@ static int apply_options(const struct subcommand *subcommand, option_values valu
                          struct request *request)
 {
     for (const struct option *option = long_options; option->name; option++)
-        if (values[option->val] && !strchr(subcommand->options, option->val))
+        if (values[option->val] && !strchr(subcommand->options, option->val) &&
+            !strchr(common_options, option->val))
             return error_set(EINVAL, "%s does not take --%s", subcommand->name, option->name);
     request->verbose = values['v'];
     request->empty = values['e'];
@@ -177,6 +185,16 @@ static void report_cut_database(UNUSED int signal_number)
     _exit(EXIT_FAILURE);
 }
 
+static int run_monitored(const struct subcommand *subcommand, const struct request *request,
+                         const char *profile_path, const char *regions_path)
+{
+    CLEANUP(monitor_deinit) struct monitor monitor = {profile_path, regions_path, NULL};
+    TRY(monitor_start(&monitor));
+    int status = TRY(subcommand->run(request));
+    TRY(monitor_finish(&monitor));
+    return status;
+}
+
 static int report_misuse(void)
 {
     tell("%s", error_message());
@@ -206,7 +224,7 @@ int main(int argc, char **argv)
         tell("using the database in %s", request.folder);
 
     signal(SIGBUS, report_cut_database);
-    int status = subcommand->run(&request);
+    int status = run_monitored(subcommand, &request, values['P'], values['R']);
     if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
         status = error_errno("cannot write to standard output");
     if (status < 0)

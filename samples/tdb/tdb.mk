@@ -8,5 +8,5 @@ all: $(BIN)/tdb
 
 $(TDB_OBJECTS): ALL_CFLAGS += $(if $(SANITIZE),,-fomit-frame-pointer)
 
-$(BIN)/tdb: $(TDB_OBJECTS) $(call objects,$(TDB_BASE))
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ -llmdb -lcrypto -ljansson $(LDLIBS)
+$(BIN)/tdb: $(TDB_OBJECTS) $(call objects,$(TDB_BASE)) $(LIBPTK)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ -llmdb -lcrypto $(LIBPTK_LIBS) $(LDLIBS)

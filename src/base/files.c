@@ -63,7 +63,7 @@ int file_open_regular(const char *path_format, ...)
     if (!S_ISREG(status.st_mode))
         return error_set(EINVAL, "%s is not a regular file", path);
     char same_file[40];
-    snprintf(same_file, sizeof(same_file), "/proc/self/fd/%d", place);
+    snprintf(same_file, sizeof(same_file), "/proc/thread-self/fd/%d", place);
     int fd = open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return fd < 0 ? error_errno("cannot open %s", path) : fd;
 }

@@ -64,6 +64,13 @@ int boundary_check_flags(uint64_t flags, uint64_t known)
     return 0;
 }
 
+int boundary_check_path(const char *path)
+{
+    if (!path[0] || strcmp(path, "-") == 0)
+        return error_set(EINVAL, "cannot write '%s': give the path of a file", path);
+    return 0;
+}
+
 /* Nothing is called under this lock, so it cannot deadlock with other handlers of fork. */
 static pthread_mutex_t residents_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct resident *residents;
@@ -119,6 +126,14 @@ void resident_leave(struct resident *resident)
             resident->next->link = resident->link;
         resident->link = NULL;
     }
+    unlock_residents();
+}
+
+void residents_visit(void (*visit)(struct resident *resident, void *context), void *context)
+{
+    lock_residents();
+    for (struct resident *resident = residents; resident; resident = resident->next)
+        visit(resident, context);
     unlock_residents();
 }
 

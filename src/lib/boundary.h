@@ -9,6 +9,8 @@ int boundary_take(const void *theirs, void *ours, size_t our_size);
 /* Copies into a size-tagged struct what it has room for, and zeroes the rest of it. */
 int boundary_give(const void *ours, size_t our_size, void *theirs);
 int boundary_check_flags(uint64_t flags, uint64_t known);
+/* Refuses "-", which is standard output to the command but not to the library. */
+int boundary_check_path(const char *path);
 
 #define REQUIRE(argument)                                                                          \
     TRY((argument) ? 0 : error_set(EINVAL, "%s: '%s' is NULL", __func__, #argument))
@@ -26,6 +28,8 @@ int resident_enter(struct resident *resident, void (*abandon)(void *), void *obj
 /* Safe on a zeroed resident. An inherited object that another thread may have been changing at the
  * fork cannot be freed: it stays entered, and so reachable. */
 void resident_leave(struct resident *resident);
+/* `visit` runs under a lock that fork takes: it must not allocate. */
+void residents_visit(void (*visit)(struct resident *resident, void *context), void *context);
 int resident_refuse(void);
 
 static inline int resident_check(const struct resident *resident)

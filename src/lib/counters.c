@@ -2,6 +2,7 @@
 
 #include "lib/boundary.h"
 #include "lib/thread_events.h"
+#include "session/stat/counting.h"
 
 struct ptk_counters {
     struct resident resident;
@@ -111,7 +112,7 @@ int ptk_counters_describe(ptk_counters *counters, size_t index, struct ptk_count
     struct ptk_counter_info found = {
         .name = counter->event->name,
         .canonical = counter->event->canonical,
-        .scope = thread_events_scope(counter),
+        .scope = counting_scope(counter),
         .coverage = count.quality == COUNT_MISSING ? 0 : count.coverage,
         .is_scaled = count.quality == COUNT_SCALED,
         .method = self_counters_in_user_space(&counters->self, index) ? PTK_READ_USER_SPACE

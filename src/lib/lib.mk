@@ -9,7 +9,7 @@ LIB_OBJECTS := $(call objects,$(call sources,src/lib))
 
 # For programs of this tree: depend on LIBPTK, and link it followed by LIBPTK_LIBS.
 LIBPTK := $(LIB)/libptk.a
-LIBPTK_LIBS := -ldw -lelf -ljansson -llzma -lz -lm
+LIBPTK_LIBS = $(filter-out -liberty -lpfm,$(CORE_LIBS))
 
 all: $(LIBPTK) $(LIB)/libptk.so $(LIB)/ptk.pc
 
@@ -35,7 +35,7 @@ $(LIBPTK): $(LIB)/ptk.o
 
 # $(call pkg_config_file,PREFIX,LIBDIR,INCLUDEDIR,RPATH) prints ptk.pc.
 pkg_config_file = sed -e 's|@PREFIX@|$(1)|; s|@LIBDIR@|$(2)|; s|@INCLUDEDIR@|$(3)|' \
-	-e 's|@RPATH@|$(4)|; s|@VERSION@|$(VERSION)|' src/lib/ptk.pc.in
+	-e 's|@RPATH@|$(4)|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$(LIBPTK_LIBS)|' src/lib/ptk.pc.in
 RPATH_FLAG := -Wl,-rpath,$${libdir} $()
 
 $(LIB)/ptk.pc: src/lib/ptk.pc.in GNUmakefile

@@ -31,9 +31,12 @@ int region_table_row(struct region_table *table, const char *name)
     return row;
 }
 
-int region_table_merge(struct region_table *table, const struct region_table *other)
+int region_table_merge(struct region_table *table, const struct region_table *other,
+                       const char *only)
 {
     vec_each(theirs, &other->rows) {
+        if (only && strcmp(theirs->name, only) != 0)
+            continue;
         int row = TRY(region_table_row(table, theirs->name));
         for (size_t i = 0; i < table->measure_count; i++) {
             struct region_figures *sum = &table->rows.items[row].figures[i];

@@ -39,7 +39,9 @@ struct region_table {
 
 /* Returns the row's index, adding it if need be. */
 int region_table_row(struct region_table *table, const char *name);
-int region_table_merge(struct region_table *table, const struct region_table *other);
+/* Adds all rows of `other`, or the one named `only`. */
+int region_table_merge(struct region_table *table, const struct region_table *other,
+                       const char *only);
 /* Leaves it empty, and usable. */
 void region_table_clear(struct region_table *table);
 

@@ -6,8 +6,9 @@
 #include "base/clock.h"
 #include "base/output.h"
 #include "export/stat/formats.h"
+#include "model/stat/regions.h"
 #include "pmu/machine.h"
-#include "session/stat/selection.h"
+#include "session/stat/counting.h"
 
 static int find_measure(const ptk_regions *regions, const char *name)
 {
@@ -44,18 +45,61 @@ int ptk_region_summarize(ptk_regions *regions, const char *name, const char *eve
     REQUIRE(name);
     REQUIRE(summary);
     CLEANUP(region_table_clear) struct region_table table = {0};
-    TRY(regions_gather(regions, &table));
+    TRY(regions_gather(regions, name, &table));
     int measure = TRY(find_measure(regions, event));
-    int index = interner_find(&table.names, name, strlen(name));
-    if (index < 0)
+    if (table.rows.count == 0)
         return error_set(ENOENT, "no region is named '%s'", name);
-    const struct region_row *row = &table.rows.items[index];
-    struct ptk_region_summary found = summarize(regions, row, measure);
-    if (found.calls && !row->figures[measure].calls.count)
+    struct ptk_region_summary found = summarize(regions, table.rows.items, measure);
+    if (found.calls && !table.rows.items->figures[measure].calls.count)
         return error_remedy(
             error_set(ENODATA, "'%s' never had a turn on a counter in '%s'", event, name),
             "count fewer events at once");
     return boundary_give(&found, sizeof(found), summary);
+}
+
+/* Gives `measure` its total, and the region its figures for one call. */
+static int add_figures(struct stat_result *result, const struct ptk_region_summary *summary,
+                       double scale, bool is_scaled, struct measure *measure)
+{
+    enum measure_status status = is_scaled ? MEASURE_SCALED : MEASURE_COUNTED;
+    const uint64_t values[] = {
+        [CALL_P50] = summary->p50, [CALL_P99] = summary->p99, [CALL_MAX] = summary->max};
+    struct measure_list *per_call = &vec_last(&result->regions)->per_call;
+    for (size_t i = 0; i < CALL_STATISTIC_COUNT; i++) {
+        struct measure added = *measure;
+        added.name = arena_printf(&result->arena, "%s%s", measure->name, call_suffixes[i]);
+        added.canonical =
+            arena_printf(&result->arena, "%s%s", measure->canonical, call_suffixes[i]);
+        if (!added.name || !added.canonical)
+            return -ENOMEM;
+        TRY(vec_push(per_call, added));
+        if (measure->status == MEASURE_COUNTED)
+            TRY(measure_add_run(vec_last(per_call), (double)values[i] * scale, status,
+                                summary->coverage));
+    }
+    if (measure->status != MEASURE_COUNTED)
+        return 0;
+    return measure_add_run(measure, (double)summary->total * scale, status, summary->coverage);
+}
+
+static int add_event(const ptk_regions *regions, const struct region_row *row, size_t index,
+                     const struct measure *described, struct stat_result *result)
+{
+    const struct counter *counter = &regions->events.plan.counters.items[index];
+    if (counter->refusal && index < DEFAULT_EVENT_COUNT && regions->is_optional[index])
+        return 0;
+    struct tally *tally = vec_last(&result->regions);
+    TRY(vec_push(&tally->events, *described));
+    struct measure *measure = vec_last(&tally->events);
+    if (row->figures[1 + index].calls.count) {
+        measure->status = MEASURE_COUNTED;
+    } else if (!counter->refusal) {
+        measure->reason = "it never had a turn on a counter in the region";
+        measure->remedy = "count fewer events at once";
+    }
+    struct ptk_region_summary summary = summarize(regions, row, 1 + index);
+    return add_figures(result, &summary, counter->event->scale,
+                       summary.coverage < 1 && !counter->is_partial, measure);
 }
 
 static int add_region(const ptk_regions *regions, const struct region_row *row,
@@ -66,10 +110,32 @@ static int add_region(const ptk_regions *regions, const struct region_row *row,
     empty.name = row->name;
     TRY(vec_push(&result->regions, empty));
     struct tally *tally = vec_last(&result->regions);
-    TRY(measure_add_run(&tally->metrics[METRIC_ELAPSED],
-                        (double)summarize(regions, row, MEASURE_ELAPSED).total / NS_PER_S,
-                        MEASURE_COUNTED, NAN));
+    struct ptk_region_summary summary = summarize(regions, row, MEASURE_ELAPSED);
+    TRY(vec_push(&tally->per_call,
+                 (struct measure){REGION_CALLS, REGION_CALLS, UNIT_COUNT, .coverage = NAN}));
+    TRY(measure_add_run(tally->per_call.items, (double)summary.calls, MEASURE_COUNTED, NAN));
+    tally->metrics[METRIC_ELAPSED].status = MEASURE_COUNTED;
+    TRY(add_figures(result, &summary, 1.0 / NS_PER_S, false, &tally->metrics[METRIC_ELAPSED]));
+    for (size_t i = 0; i < result->whole.events.count; i++)
+        TRY(add_event(regions, row, i, &result->whole.events.items[i], result));
     return tally_derive(tally, &result->arena);
+}
+
+/* The events of the whole serve as patterns for those of the regions, and then go. */
+static int fill_result(const ptk_regions *regions, const struct region_table *table,
+                       struct stat_result *result)
+{
+    struct counting counting = {.target = &(struct target){.kind = TARGET_THREADS},
+                                .set = regions->events.plan};
+    TRY(counting_describe(&counting, result));
+    vec_each(row, &table->rows)
+        if (row->figures[MEASURE_ELAPSED].calls.count)
+            TRY(add_region(regions, row, result));
+    result->whole.events.count = 0;
+    result->runs = 1;
+    result->target = program_invocation_short_name;
+    result->machine = machine_facts();
+    return result->machine ? 0 : error_no_memory();
 }
 
 int ptk_regions_save(ptk_regions *regions, const char *path)
@@ -77,13 +143,12 @@ int ptk_regions_save(ptk_regions *regions, const char *path)
     AUTO_UNCANCELLABLE;
     REQUIRE(regions);
     REQUIRE(path);
+    TRY(boundary_check_path(path));
     CLEANUP(region_table_clear) struct region_table table = {0};
-    TRY(regions_gather(regions, &table));
+    TRY(regions_gather(regions, NULL, &table));
     CLEANUP(stat_result_deinit) struct stat_result result;
     stat_result_init(&result);
-    result.runs = 1;
-    vec_each(row, &table.rows)
-        TRY(add_region(regions, row, &result));
+    TRY(fill_result(regions, &table, &result));
     CLEANUP(stat_report_deinit) struct stat_report report = {0};
     TRY(stat_report_init(&report, &(struct stat_question){.result = &result}));
     CLEANUP(output_deinit) struct output output = {0};

@@ -9,8 +9,6 @@ enum {
     CALIBRATION_NESTED = 8,
 };
 
-#define DEFAULT_EVENTS "task-clock,page-faults,cycles,instructions"
-
 /* One thread's part in one set. The thread frees it; the set may empty it before. */
 struct membership {
     ptk_regions *regions;
@@ -48,7 +46,7 @@ static void end_membership(struct membership *member)
         if (*entry != member)
             continue;
         *entry = regions->members.items[--regions->members.count];
-        regions->lacks_threads |= region_table_merge(&regions->past, &member->log.table) < 0;
+        regions->lacks_threads |= region_table_merge(&regions->past, &member->log.table, NULL) < 0;
         empty_membership(member);
     }
     release(regions);
@@ -210,6 +208,10 @@ static int calibrate(ptk_regions *regions)
     return 0;
 }
 
+void regions_abandon(UNUSED void *regions)
+{
+}
+
 int ptk_regions_create(const struct ptk_regions_options *options, ptk_regions **out)
 {
     AUTO_UNCANCELLABLE;
@@ -220,17 +222,24 @@ int ptk_regions_create(const struct ptk_regions_options *options, ptk_regions **
     CLEANUP(cleanup_ptk_regions) ptk_regions *regions = malloc(sizeof(*regions));
     if (!regions)
         return error_no_memory();
-    *regions = (ptk_regions){.lock = PTHREAD_MUTEX_INITIALIZER, .references = 1};
+    *regions = (ptk_regions){.handover_lock = PTHREAD_MUTEX_INITIALIZER,
+                             .lock = PTHREAD_MUTEX_INITIALIZER,
+                             .references = 1};
     struct event_list *events = &regions->events.list;
     if (!chosen.events || chosen.events[0])
         TRY(event_list_parse(events, chosen.events ?: DEFAULT_EVENTS));
-    TRY(thread_events_plan(&regions->events, chosen.events ? events->count : 0));
+    size_t required = chosen.events ? events->count : 0;
+    memset(regions->is_optional, !chosen.events, sizeof(regions->is_optional));
+    AUTO_FREE char *stat_folder = NULL;
+    TRY(regions_join_stat(regions, &stat_folder));
+    TRY(thread_events_plan(&regions->events, required));
     regions->past.measure_count = 1 + events->count;
     regions->costs = calloc(regions->past.measure_count, sizeof(*regions->costs));
     if (!regions->costs)
         return error_no_memory();
-    TRY(resident_enter(&regions->resident, NULL, regions));
     TRY(calibrate(regions));
+    regions->stat_folder = TAKE(stat_folder);
+    TRY(resident_enter(&regions->resident, regions_abandon, regions));
     *out = TAKE(regions);
     return 0;
 }
@@ -241,6 +250,9 @@ void ptk_regions_destroy(ptk_regions *regions)
         return;
     AUTO_UNCANCELLABLE;
     resident_leave(&regions->resident);
+    pthread_mutex_lock(&regions->handover_lock);
+    regions_hand_over(regions);
+    pthread_mutex_unlock(&regions->handover_lock);
     pthread_mutex_lock(&regions->lock);
     vec_each(member, &regions->members)
         empty_membership(*member);
@@ -263,27 +275,27 @@ const char *ptk_regions_name(ptk_regions *regions, size_t index)
     return name;
 }
 
-static int gather_locked(ptk_regions *regions, struct region_table *table)
+static int gather_locked(ptk_regions *regions, const char *name, struct region_table *table)
 {
     if (regions->lacks_threads)
         return error_set(ENOMEM, "the regions of a thread were lost, since memory ran out");
-    TRY(region_table_merge(table, &regions->past));
+    TRY(region_table_merge(table, &regions->past, name));
     vec_each(member, &regions->members) {
         struct region_log *log = &(*member)->log;
         pthread_mutex_lock(&log->lock);
-        int code = region_table_merge(table, &log->table);
+        int code = region_table_merge(table, &log->table, name);
         pthread_mutex_unlock(&log->lock);
         TRY(code);
     }
     return 0;
 }
 
-int regions_gather(ptk_regions *regions, struct region_table *table)
+int regions_gather(ptk_regions *regions, const char *name, struct region_table *table)
 {
     TRY(resident_check(&regions->resident));
     table->measure_count = 1 + regions->events.list.count;
     pthread_mutex_lock(&regions->lock);
-    int code = gather_locked(regions, table);
+    int code = gather_locked(regions, name, table);
     pthread_mutex_unlock(&regions->lock);
     return code;
 }

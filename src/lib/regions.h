@@ -7,10 +7,21 @@
 #include "lib/region_log.h"
 #include "lib/thread_events.h"
 
+#define DEFAULT_EVENTS "task-clock,page-faults,cycles,instructions"
+enum {
+    DEFAULT_EVENT_COUNT = 4
+};
+
 struct ptk_regions {
     struct resident resident;
     struct thread_events events;
     struct region_cost *costs; /* one for each measure */
+    bool
+        is_optional[DEFAULT_EVENT_COUNT]; /* nobody asked for it: if refused, it goes unmentioned */
+
+    pthread_mutex_t handover_lock; /* keeps a destroy on another thread waiting during the exit */
+    char *stat_folder;             /* NULL unless ptk stat is waiting for these regions */
+    ptk_regions *next_at_exit;
 
     pthread_mutex_t lock;     /* guards the rest; taken before a log's */
     struct region_table past; /* every name in the order of first use, and the threads that ended */
@@ -19,5 +30,13 @@ struct ptk_regions {
     size_t references; /* the caller's and each member's: the last frees this struct */
 };
 
-/* Fills an empty table with the calls that have ended on all threads. */
-int regions_gather(ptk_regions *regions, struct region_table *table);
+/* Fills an empty table with the calls that have ended on all threads: of one region, or of all if
+ * `name` is NULL. */
+int regions_gather(ptk_regions *regions, const char *name, struct region_table *table);
+/* Does nothing, but tells a set's resident from others. */
+void regions_abandon(void *regions);
+
+/* Under ptk stat, appends the events that it asks for and gives a copy of its folder's path. */
+int regions_join_stat(ptk_regions *regions, char **stat_folder);
+/* Leaves the regions in that folder, once. */
+void regions_hand_over(ptk_regions *regions);

@@ -10,6 +10,5 @@ struct thread_events {
 
 /* Plans the events of `list`, and fails if one of the first `required` cannot be counted. */
 int thread_events_plan(struct thread_events *events, size_t required);
-const char *thread_events_scope(const struct counter *counter);
 /* Safe on zeroed events. */
 void thread_events_deinit(struct thread_events *events);

@@ -108,7 +108,7 @@ static int use_file(struct jit *jit, int place)
     if (jit->refused)
         return 0;
     close_file(jit);
-    jit->fd = file_open_regular("/proc/self/fd/%d", owned);
+    jit->fd = file_open_regular("/proc/thread-self/fd/%d", owned);
     int code = jit->fd < 0 ? jit->fd : symbolizer_open_jit(jit->fd, &jit->symbolizer);
     return code == -ENOMEM ? code : 0;
 }

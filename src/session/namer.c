@@ -1,11 +1,10 @@
 #include "session/namer.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "model/facts.h"
+#include "session/own_threads.h"
 #include "unwind/symbols/store.h"
 
 /* A module stays on one lane, since libdw's handles are not thread-safe. With two, one large module
@@ -122,7 +121,7 @@ static void *run_lane(void *context)
 {
     struct lane *lane = context;
     struct namer *namer = lane->namer;
-    pthread_setname_np(pthread_self(), "ptk-names");
+    pthread_setname_np(pthread_self(), OWN_THREAD_NAME("names"));
     /* A batch thread does not preempt the target or the reader when it wakes. */
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&namer->lock);
@@ -152,14 +151,10 @@ static void *run_lane(void *context)
 
 static int start_lane(struct namer *namer, struct lane *lane)
 {
-    sigset_t all, before;
-    sigfillset(&all);
     lane->namer = namer;
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(&lane->thread, NULL, run_lane, lane);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    lane->started = code == 0;
-    return code ? error_set(code, "cannot start a thread: %s", strerror(code)) : 0;
+    TRY(own_thread_start(run_lane, lane, &lane->thread));
+    lane->started = true;
+    return 0;
 }
 
 DEFINE_CLEANUP(namer)
@@ -284,6 +279,14 @@ static int explain_source(struct profile *profile, const struct source *source)
     return 0;
 }
 
+int namer_explain(struct namer *namer, struct profile *profile)
+{
+    vec_each(source, &namer->sources)
+        if (*source)
+            TRY(explain_source(profile, *source));
+    return 0;
+}
+
 int namer_finish(struct namer *namer)
 {
     end_lanes(namer);
@@ -292,8 +295,5 @@ int namer_finish(struct namer *namer)
                                "naming was interrupted, so some frames have no name",
                                "'ptk symbolize' names them"));
     namer->pending.count = 0;
-    vec_each(source, &namer->sources)
-        if (*source)
-            TRY(explain_source(namer->profile, *source));
-    return 0;
+    return namer_explain(namer, namer->profile);
 }

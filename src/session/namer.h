@@ -19,5 +19,7 @@ int namer_request(struct namer *namer, const struct image *image, uint32_t frame
 int namer_exchange(struct namer *namer, uint64_t timeout);
 /* Whether the frame was requested and has no answer yet. */
 bool namer_is_pending(const struct namer *namer, uint32_t frame);
-/* Drops what is left, and notes in the profile why modules have unnamed frames. */
+/* Notes in `profile` why modules have unnamed frames. No request may be left. */
+int namer_explain(struct namer *namer, struct profile *profile);
+/* Drops what is left, and explains in the namer's own profile. */
 int namer_finish(struct namer *namer);

@@ -9,6 +9,9 @@ int pipeline_claim_record(struct pipeline *pipeline, const struct ring *ring,
 {
     if (pipeline->target->kind != TARGET_PROCESSES)
         return true;
+    /* Before Linux 5.13, events cannot follow new threads without following children too. */
+    if (pipeline->target->is_self && (pid_t)origin->pid != pipeline->target->ids.items[0])
+        return false;
     const struct task *task = tasks_find(&pipeline->tasks, origin->tid);
     if (!task || !task->process)
         return true;
@@ -148,8 +151,10 @@ static int take_task_record(struct pipeline *pipeline, const struct perf_event_h
     TRY(record_read_task(record, &task));
     if (record->type == PERF_RECORD_EXIT)
         return tasks_exit(tasks, &task, origin->time);
-    /* A single thread's children are not followed. */
-    return pipeline->target->kind == TARGET_THREADS ? 0 : tasks_fork(tasks, &task, origin->time);
+    const struct target *target = pipeline->target;
+    bool is_followed =
+        target->is_self ? (pid_t)task.pid == target->ids.items[0] : target->kind != TARGET_THREADS;
+    return is_followed ? tasks_fork(tasks, &task, origin->time) : 0;
 }
 
 int pipeline_take_record(void *context, const struct ring *ring,
@@ -208,7 +213,7 @@ static int discover_process(struct pipeline *pipeline, pid_t pid)
         return -ENOMEM;
     vec_each(tid, &tids) {
         struct thread_status status;
-        bool wanted = target->kind != TARGET_THREADS || id_list_has(&target->ids, *tid);
+        bool wanted = target_has_thread(target, *tid);
         if (!wanted || tasks_find(&pipeline->tasks, *tid) ||
             procfs_thread_status(*tid, &status) < 0 || status.state == 'Z')
             continue;

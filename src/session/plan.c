@@ -37,6 +37,7 @@ static int probe(const struct planner *planner, struct stream *stream, struct ev
 {
     stream->attr.disabled = 1;
     stream->attr.inherit = target_follows_children(planner->target);
+    stream->attr.inherit_thread = planner->target->is_self;
     stream->attr.enable_on_exec = planner->target->kind == TARGET_COMMAND;
     ring_prepare_attr(&stream->attr);
     int code = -ESRCH;

@@ -13,28 +13,10 @@
 #include "session/block_io.h"
 #include "session/context.h"
 #include "session/handover.h"
-#include "session/pipeline.h"
-#include "session/thinning.h"
+#include "session/recorder_state.h"
 
 #define STEP_INTERVAL (50 * NS_PER_MS)
 #define CHECKPOINT_INTERVAL (800 * NS_PER_MS)
-/* A record may be published this long after its timestamp. */
-#define PUBLICATION_DELAY NS_PER_MS
-
-struct recorder {
-    struct recorder_options options;
-    struct pipeline pipeline;
-    struct thinning thinning;
-    struct context *context;
-    struct block_io *block_io; /* or NULL */
-    uint64_t next_step, next_checkpoint;
-    uint64_t drained; /* when the latest step began */
-    bool finished;
-
-    struct profile_writer *writer;
-    size_t samples_written;
-    int write_error;
-};
 
 static int task_began(void *context, const struct task *task, char state, uint64_t time)
 {
@@ -56,12 +38,13 @@ static int task_ending(void *context, const struct task *task, uint64_t time)
     return pipeline->plan.waits && task->tid ? waits_task_ending(&pipeline->waits, task, time) : 0;
 }
 
-/* Counters in /proc are for whole processes, and mean nothing for all that a CPU ran. */
+/* Counters in /proc are for whole processes, and mean nothing for all that a CPU ran. Those of this
+ * process hold ptk's own work. */
 static bool watches_processes(const struct recorder *recorder)
 {
     const struct target *target = recorder->pipeline.target;
     return recorder->context && !target->some_cpus_only && target->kind != TARGET_THREADS &&
-           target->kind != TARGET_CPUS;
+           target->kind != TARGET_CPUS && !target->is_self;
 }
 
 static int process_began(void *context, pid_t pid)
@@ -139,14 +122,17 @@ int recorder_start(struct recorder *recorder)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     bool attaches = pipeline->target->kind != TARGET_COMMAND;
+    bool starts_now = attaches && !recorder->options.starts_paused;
     bool waits = TAKE_LEAVING(pipeline->plan.waits, false);
     if (attaches)
         TRY(pipeline_attach(pipeline));
     if (recorder->options.block_io)
         TRY(block_io_start(pipeline->profile, &recorder->block_io));
-    pipeline->origin = clock_now_ns();
+    if (pipeline->target->is_self)
+        TRY(recorder_subtract_host_time(&recorder->host_time));
+    pipeline->origin = recorder->drained = clock_now_ns();
     TRY(fact_set_number(pipeline->profile, FACT_STARTED, NULL, clock_read_ns(CLOCK_REALTIME)));
-    if (attaches)
+    if (starts_now)
         sampler_switch(&pipeline->sampler, CHANNEL_SWITCHES, true);
     if (waits) {
         TRY(waits_init(&pipeline->waits, &pipeline->tasks, &pipeline->stacks,
@@ -154,14 +140,12 @@ int recorder_start(struct recorder *recorder)
         pipeline->plan.waits = true;
         TRY(waits_adopt_tasks(&pipeline->waits));
     }
-    if (attaches) {
-        sampler_switch(&pipeline->sampler, CHANNEL_WAIT_STACKS, true);
-        sampler_switch(&pipeline->sampler, CHANNEL_SAMPLES, true);
-    }
+    if (starts_now)
+        recorder_switch(recorder, true);
     TRY(start_context(recorder));
     recorder->next_step = pipeline->origin;
     recorder->next_checkpoint = pipeline->origin + CHECKPOINT_INTERVAL;
-    return 0;
+    return recorder->options.starts_paused ? recorder_pause_at(recorder, pipeline->origin) : 0;
 }
 
 static void append_to_file(struct recorder *recorder)
@@ -190,19 +174,41 @@ uint64_t recorder_next_step(const struct recorder *recorder)
     uint64_t next = recorder->next_step;
     if (recorder->pipeline.plan.waits)
         next = MIN(next, MAX(recorder->pipeline.waits.next_round, 1));
-    return recorder->thinning.is_thin ? MIN(next, recorder->thinning.next_change) : next;
+    bool is_thin = recorder->thinning.is_thin && !recorder->paused_at;
+    return is_thin ? MIN(next, recorder->thinning.next_change) : next;
 }
 
-static int note_health(const struct pipeline *pipeline, const uint64_t *lost, uint64_t now)
+static int note_health(const struct recorder *recorder, const uint64_t *lost, uint64_t now)
 {
+    const struct pipeline *pipeline = &recorder->pipeline;
     struct profile *profile = pipeline->profile;
     TRY(fact_set_number(profile, FACT_ELAPSED, NULL, now - pipeline->origin));
     TRY(fact_set_number(profile, FACT_LOST, NULL, lost[CHANNEL_SAMPLES]));
     TRY(fact_set_number(profile, FACT_LOST_RECORDS, NULL, lost[CHANNEL_TASKS]));
-    if (pipeline->plan.waits)
+    if (pipeline->plan.waits || recorder->paused_waits)
         TRY(fact_set_number(profile, FACT_LOST_SWITCHES, NULL, lost[CHANNEL_SWITCHES]));
     TRY(fact_set_number(profile, FACT_THROTTLED, NULL, pipeline->throttle_count));
     return fact_set_number(profile, FACT_THROTTLED_TIME, NULL, pipeline->throttled_ms * NS_PER_MS);
+}
+
+int recorder_note_health(const struct recorder *recorder, uint64_t now)
+{
+    uint64_t lost[CHANNEL_COUNT];
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        lost[channel] = sampler_final_lost(&recorder->pipeline.sampler, channel);
+    return note_health(recorder, lost, now);
+}
+
+static int limit_timed_samples(struct recorder_options *options, struct profile *profile)
+{
+    size_t most = options->most_timed_samples;
+    if (!options->keep_times || !most || profile->samples.count <= most)
+        return 0;
+    options->keep_times = false;
+    char message[128];
+    snprintf(message, sizeof(message), "samples were summed, without their times, after %s of them",
+             format_count(most).text);
+    return profile_add_notice(profile, NOTICE_RUN, message, "save and restart more often");
 }
 
 /* Brings the file up to date, after which the samples are needed only as sums. */
@@ -214,8 +220,9 @@ static int checkpoint(struct recorder *recorder, uint64_t drained)
         TRY(waits_checkpoint(&pipeline->waits, drained - PUBLICATION_DELAY));
         TRY(wait_ledger_settle(&pipeline->waits.ledger));
     }
-    TRY(note_health(pipeline, pipeline->sampler.lost, drained));
+    TRY(note_health(recorder, pipeline->sampler.lost, drained));
     append_to_file(recorder);
+    TRY(limit_timed_samples(&recorder->options, pipeline->profile));
     if (recorder->options.keep_times)
         return 0;
     TRY(profile_sum_samples(pipeline->profile));
@@ -229,7 +236,7 @@ int recorder_step(struct recorder *recorder)
     uint64_t drained = recorder->drained = clock_now_ns();
     TRY(sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline));
     uint64_t now = clock_now_ns();
-    if (pipeline->plan.wait_stacks)
+    if (pipeline->plan.wait_stacks && !recorder->paused_at)
         thinning_update(&recorder->thinning, &pipeline->sampler, pipeline->waits.switches, now);
     if (pipeline->plan.waits)
         TRY(waits_look(&pipeline->waits, now));
@@ -240,7 +247,9 @@ int recorder_step(struct recorder *recorder)
         return 0;
     recorder->next_step = now + STEP_INTERVAL;
     TRY(namer_exchange(pipeline->namer, 0));
-    if (!recorder->options.no_waits || now >= recorder->next_checkpoint)
+    if (recorder->paused_at)
+        return 0;
+    if (recorder->context && (!recorder->options.no_waits || now >= recorder->next_checkpoint))
         TRY(context_poll(recorder->context, now));
     if (recorder->block_io)
         TRY(block_io_drain(recorder->block_io));
@@ -312,16 +321,14 @@ int recorder_stop(struct recorder *recorder, const struct rusage *usage)
 {
     struct pipeline *pipeline = &recorder->pipeline;
     struct profile *profile = pipeline->profile;
-    uint64_t now = clock_now_ns(), lost[CHANNEL_COUNT];
-    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
-        sampler_switch(&pipeline->sampler, channel, false);
+    uint64_t now = recorder->paused_at ?: clock_now_ns();
+    recorder_halt(recorder);
     TRY(sampler_drain(&pipeline->sampler, pipeline_take_record, pipeline));
-    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
-        lost[channel] = sampler_final_lost(&pipeline->sampler, channel);
-    TRY(note_health(pipeline, lost, now));
+    TRY(recorder_note_health(recorder, now));
     TRY(note_multiplexing(pipeline));
     TRY(calls_finish(&pipeline->plan.calls, &pipeline->sampler, profile));
-    TRY(context_finish(recorder->context, now));
+    if (recorder->context)
+        TRY(context_finish(recorder->context, now));
     if (recorder->block_io)
         TRY(block_io_finish(recorder->block_io));
     TRY(note_cpu_time(pipeline, usage));
@@ -347,7 +354,7 @@ int recorder_finish(struct recorder *recorder)
     struct pipeline *pipeline = &recorder->pipeline;
     recorder->finished = true;
     TRY(namer_finish(pipeline->namer));
-    return pipeline->plan.waits ? waits_finish(&pipeline->waits) : 0;
+    return pipeline->plan.waits || recorder->paused_waits ? waits_finish(&pipeline->waits) : 0;
 }
 
 int recorder_close_file(struct recorder *recorder)

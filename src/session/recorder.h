@@ -6,7 +6,7 @@
  *     recorder_stop
  *     recorder_finish    after which the profile is complete
  *
- * All calls come from one thread, which must live until recorder_destroy. */
+ * One thread at a time; the one that creates it must live until recorder_destroy. */
 #pragma once
 
 #include <sys/resource.h>
@@ -34,7 +34,9 @@ struct recorder_options {
     struct call_graph call_graph;
     bool no_kernel, no_waits, deep;
     bool block_io;
-    bool keep_times; /* keep every sample in memory, not just their sums */
+    bool keep_times;           /* keep every sample in memory, not just their sums */
+    size_t most_timed_samples; /* past which they are summed after all; 0 for no limit */
+    bool starts_paused;
     struct symbolizer_options symbols;
 };
 
@@ -57,6 +59,17 @@ int recorder_fd(const struct recorder *recorder);
 uint64_t recorder_next_step(const struct recorder *recorder);
 int recorder_step(struct recorder *recorder);
 
+/* These four are for a target that is this process, which is paused before it is stopped. The time
+ * of a pause is left out of the run; steps go on. */
+int recorder_pause(struct recorder *recorder);
+int recorder_resume(struct recorder *recorder);
+/* Once no name is outstanding, these two give the profile as if the run had ended at the last step.
+ * A failure to copy does the recorder no harm. */
+int recorder_catch_up(struct recorder *recorder);
+int recorder_copy_profile(struct recorder *recorder, struct profile **copy);
+
+/* Switches the events off, also after a failure. */
+void recorder_halt(struct recorder *recorder);
 /* `usage` is that of the launched command if it has ended, or NULL. */
 int recorder_stop(struct recorder *recorder, const struct rusage *usage);
 /* Waits up to `timeout` ns for names, and returns how many addresses are still to do. */

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "session/own_threads.h"
 
 bool target_spec_is_command(const struct target_spec *spec)
 {
@@ -122,6 +123,14 @@ int target_init(struct target *target, const struct target_spec *spec)
     return 0;
 }
 
+int target_init_self(struct target *target)
+{
+    *target = (struct target){.kind = TARGET_PROCESSES, .is_self = true};
+    snprintf(target->description, sizeof(target->description), "%s", program_invocation_short_name);
+    TRY(vec_push(&target->ids, getpid()));
+    return cpu_list_online(&target->cpus);
+}
+
 void target_deinit(struct target *target)
 {
     if (target->cgroup_path)
@@ -138,6 +147,13 @@ int target_set_command(struct target *target, pid_t pid, const char *program)
     snprintf(target->description, sizeof(target->description), "%s", basename(program));
     target->ids.count = 0;
     return vec_push(&target->ids, pid);
+}
+
+bool target_has_thread(const struct target *target, pid_t tid)
+{
+    if (target->is_self)
+        return !own_thread_is(tid);
+    return target->kind != TARGET_THREADS || id_list_has(&target->ids, tid);
 }
 
 bool target_follows_children(const struct target *target)
@@ -172,8 +188,9 @@ int target_sites(const struct target *target, bool per_cpu, struct site_list *si
             return code;
     }
     vec_each(tid, &tids)
-        TRY(add_sites(target, (struct event_site){*tid, -1, false},
-                      per_cpu || target->some_cpus_only, sites));
+        if (target_has_thread(target, *tid))
+            TRY(add_sites(target, (struct event_site){*tid, -1, false},
+                          per_cpu || target->some_cpus_only, sites));
     return 0;
 }
 

@@ -26,6 +26,7 @@ struct target {
     struct id_list ids;   /* processes or threads; the command, after target_set_command */
     struct cpu_list cpus; /* those chosen, or else all that are online */
     bool some_cpus_only;
+    bool is_self; /* TARGET_PROCESSES: this process, without its children or ptk's own threads */
     char *cgroup_path;
     int cgroup_fd;
     char description[128]; /* "tdb", "pid 12 (nginx)", "all CPUs" */
@@ -39,10 +40,13 @@ struct site_list {
 bool target_spec_is_command(const struct target_spec *spec);
 /* Checks that the target exists. Deinit is safe on a zeroed target and after a failure. */
 int target_init(struct target *target, const struct target_spec *spec);
+int target_init_self(struct target *target);
 void target_deinit(struct target *target);
 /* Tells a TARGET_COMMAND which process it is; does nothing to another kind. */
 int target_set_command(struct target *target, pid_t pid, const char *program);
 
+/* Whether a thread of one of the target's processes belongs to it. */
+bool target_has_thread(const struct target *target, pid_t tid);
 /* Whether events should be opened with `inherit`. */
 bool target_follows_children(const struct target *target);
 /* Replaces `sites` with where to open an event as things stand: a site for each thread (on each

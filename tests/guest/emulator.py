@@ -54,7 +54,9 @@ def compile_programs(guest, sources, folder):
     for source in sources:
         flags = [f"--sysroot={guest}/sysroot", "-O2", "-g", "-D_GNU_SOURCE", "-pthread"]
         files = [f"-I{ROOT}", FIXTURES / source, "-o", folder / Path(source).stem]
-        subprocess.run(["aarch64-linux-gnu-gcc", *flags, *files], check=True)
+        libptk = [f"-I{ROOT}/src/include", f"-L{guest}/objects/lib", "-Wl,--as-needed", "-lptk"]
+        libptk.append("-Wl,--allow-shlib-undefined")
+        subprocess.run(["aarch64-linux-gnu-gcc", *flags, *files, *libptk], check=True)
 
 
 def fill_root(guest, cases, root):
@@ -69,6 +71,7 @@ def fill_root(guest, cases, root):
             shutil.copy(library, copy)
     shutil.copy(next(sysroot.glob("**/bin/busybox")), root / "bin")
     shutil.copy(guest / "ptk", root / "bin")
+    shutil.copy(guest / "objects/lib/libptk.so.0", root / "lib")
     shutil.copy(Path(__file__).with_name("init.sh"), root / "init")
     (root / "init").chmod(0o755)
     sources = {"guest/ordinary.c", *(source for case in cases for source in case.programs)}

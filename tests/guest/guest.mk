@@ -24,5 +24,5 @@ $(GUEST_STAMP): | guest-tools
 
 check-guest: $(GUEST_STAMP)
 	$(MAKE) SANITIZE= BUILD=$(GUEST)/objects BIN=$(GUEST) CFLAGS=-O2 AR=aarch64-linux-gnu-ar \
-		CC='$(GUEST_CC) --sysroot=$(GUEST_SYSROOT)' $(GUEST)/ptk
+		CC='$(GUEST_CC) --sysroot=$(GUEST_SYSROOT)' $(GUEST)/ptk $(GUEST)/objects/lib/libptk.so
 	@PTK_GUEST=$(abspath $(GUEST)) $(PYTHON) -m pytest -c tests/pytest.ini tests/guest $(TESTS)

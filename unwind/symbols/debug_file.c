@@ -116,9 +116,9 @@ static int open_under(int root, const char *path)
     struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
     AUTO_CLOSE int place = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
     if (place >= 0)
-        return file_open_regular("/proc/self/fd/%d", place);
+        return file_open_regular("/proc/thread-self/fd/%d", place);
     /* Linux has openat2 from 5.6 on. */
-    return errno == ENOENT ? -ENOENT : file_open_regular("/proc/self/fd/%d/%s", root, path);
+    return errno == ENOENT ? -ENOENT : file_open_regular("/proc/thread-self/fd/%d/%s", root, path);
 }
 
 static PRINTF_LIKE(3) void try_path(struct hunt *hunt, int root, const char *format, ...)
@@ -246,7 +246,7 @@ static void try_shared_link(struct hunt *hunt, int fd, const char *link)
         try_path(hunt, OUR_ROOT, "%s/%s", hunt->search->dirs[i], basename(link));
     }
     char descriptor[40], holder[PATH_MAX] = "";
-    snprintf(descriptor, sizeof(descriptor), "/proc/self/fd/%d", fd);
+    snprintf(descriptor, sizeof(descriptor), "/proc/thread-self/fd/%d", fd);
     if (link[0] != '/' && readlink(descriptor, holder, sizeof(holder) - 1) < 0)
         return;
     for (size_t i = 0; i < COUNT_OF(hunt->roots); i++)

@@ -137,7 +137,7 @@ static bool is_split_file_safe(const struct dwarf_file *file, Dwarf_Die *unit)
         name = dwarf_formstring(dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute));
     const char *build_folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
     char descriptor[40], folder[PATH_MAX] = "";
-    snprintf(descriptor, sizeof(descriptor), "/proc/self/fd/%d", file->fd);
+    snprintf(descriptor, sizeof(descriptor), "/proc/thread-self/fd/%d", file->fd);
     if (!name || readlink(descriptor, folder, sizeof(folder) - 1) < 0)
         return false;
     *basename(folder) = '\0';

@@ -24,6 +24,7 @@ struct unit {
 struct dwarf_index {
     struct dwarf_file file;
     bool is_spoiled; /* the file was cut under us, or memory ran out halfway */
+    bool has_handler;
     unsigned reads;
     VEC(struct unit) units;
     struct range_index unit_ranges;
@@ -68,14 +69,17 @@ static int open_file(void *context)
     return index->file.dwarf ? list_units(index) : 0;
 }
 
-int dwarf_index_create(int fd, int root, const struct debug_search *search,
+int dwarf_index_create(int fd, int root, const struct symbolizer_options *options,
                        struct dwarf_index **out)
 {
     CLEANUP(cleanup_dwarf_index) struct dwarf_index *index = calloc(1, sizeof(*index));
     if (!index)
         return error_no_memory();
-    fault_guard_retain();
-    TRY(fault_guard_run(open_file, &(struct opening){index, fd, root, search}, &index->is_spoiled));
+    index->has_handler = !options->keeps_handlers;
+    if (index->has_handler)
+        fault_guard_retain();
+    TRY(fault_guard_run(open_file, &(struct opening){index, fd, root, &options->debug},
+                        &index->is_spoiled));
     *out = TAKE(index);
     return 0;
 }
@@ -97,7 +101,8 @@ void dwarf_index_destroy(struct dwarf_index *index)
     dwarf_names_deinit(&index->names);
     line_reader_deinit(&index->line_reader);
     dwarf_file_deinit(&index->file);
-    fault_guard_release();
+    if (index->has_handler)
+        fault_guard_release();
     free(index);
 }
 

@@ -7,7 +7,7 @@
 struct dwarf_index;
 
 /* `fd` must stay open. DWARF that cannot be read gives an index that knows nothing. */
-int dwarf_index_create(int fd, int root, const struct debug_search *search,
+int dwarf_index_create(int fd, int root, const struct symbolizer_options *options,
                        struct dwarf_index **out);
 void dwarf_index_destroy(struct dwarf_index *index);
 DEFINE_CLEANUP(dwarf_index)

@@ -138,7 +138,7 @@ static int elf_load(struct elf_symbolizer *self, int fd, const char *path, int r
     int dwarf_fd = has_dwarf ? fd : elf_file_has_dwarf(self->debug) ? self->debug_fd : -1;
     if (!options->inlines || dwarf_fd < 0)
         return 0;
-    return dwarf_index_create(dwarf_fd, root, &options->debug, &self->dwarf);
+    return dwarf_index_create(dwarf_fd, root, options, &self->dwarf);
 }
 
 int symbolizer_open_elf(int fd, const char *path, int root,

@@ -5,14 +5,12 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-/* Unlike the default model, this one never allocates, so a handler may use it. */
-#define HANDLER_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-
-static HANDLER_LOCAL volatile sig_atomic_t is_on_guard, has_lost_page;
-static HANDLER_LOCAL jmp_buf *way_out;
+/* The handler runs only in programs, where using these never allocates, and not in libptk. */
+static _Thread_local volatile sig_atomic_t is_on_guard, has_lost_page;
+static _Thread_local jmp_buf *way_out;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static unsigned users;
+static _Atomic unsigned users;
 static struct sigaction earlier;
 static uintptr_t page_size;
 
@@ -74,7 +72,7 @@ int fault_guard_run(int (*work)(void *context), void *context, bool *has_faulted
     sigset_t bus_error, mask;
     sigemptyset(&bus_error);
     sigaddset(&bus_error, SIGBUS);
-    pthread_sigmask(SIG_UNBLOCK, &bus_error, &mask);
+    pthread_sigmask(SIG_UNBLOCK, users ? &bus_error : NULL, &mask);
     has_lost_page = false;
     is_on_guard = true;
     int status = run_abandonable(work, context);

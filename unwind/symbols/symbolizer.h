@@ -21,6 +21,9 @@ struct symbol_chain {
 struct symbolizer_options {
     bool inlines; /* false: symbol tables only, and DWARF is never opened */
     struct debug_search debug;
+    /* Install no handler for SIGBUS. A file that is cut short in the midst of a lookup then ends
+     * the process, as it would if the process ran code from it. */
+    bool keeps_handlers;
 };
 
 struct symbolizer;

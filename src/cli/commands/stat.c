@@ -27,6 +27,7 @@ static void stat_job_deinit(struct stat_job *job)
     stat_result_deinit(&job->experiment.versus);
     stat_outputs_deinit(&job->outputs);
     event_list_deinit(&job->settings->events);
+    event_list_deinit(&job->settings->region_events);
     arena_deinit(&job->arena);
 }
 
@@ -63,7 +64,10 @@ static int add_condition(struct stat_job *job, const char *text)
     TRY(stat_condition_parse(text, &job->arena, &condition));
     if (condition.is_relative && !settings->baseline && !settings->repeat.versus)
         return error_set(EINVAL, "a signed percentage needs --baseline or --versus");
-    /* A stored result may hold regions, and events that this machine does not know. */
+    if (TRY(stat_select_for_region(&settings->region_events, &condition, &job->arena)))
+        return settings->simulate ? error_set(EINVAL, "--simulate counts no regions")
+                                  : vec_push(&job->conditions, condition);
+    /* A stored result may hold events that this machine does not know. */
     if (settings->input && metric_by_name(condition.name) < 0)
         stat_condition_resolve(&condition, &job->arena);
     else if (!settings->input)
@@ -129,6 +133,7 @@ static int measure(struct stat_job *job, char **command)
     struct stat_settings *settings = job->settings;
     CLEANUP(target_deinit) struct target target = {0};
     TRY(target_settings_resolve(&settings->target, command, &target));
+    settings->named_events = settings->events.count;
     if (settings->events.count == 0)
         TRY(stat_select_defaults(&settings->events, target.kind, settings->simulate));
     TRY(prepare(job));
@@ -229,7 +234,9 @@ const struct command stat_command = {
     .summary = "Count events, compare runs, and gate on the result",
     .details =
         "A condition names an event or a metric: elapsed_s, user_s, system_s, max_rss_bytes,\n"
-        "ipc, cache_miss_rate, branch_miss_rate, cache_mpki or branch_mpki.\n\n"
+        "ipc, cache_miss_rate, branch_miss_rate, cache_mpki or branch_mpki. REGION/NAME is\n"
+        "that of a libptk region, which also has calls, and NAME.p50, .p99 and .max for one "
+        "call.\n\n"
         "Examples:\n"
         "  ptk stat -r 10 -- ./app\n"
         "  ptk stat --fail-if 'ipc < 1.2' -- ./app\n"

@@ -71,6 +71,8 @@ static int run_rounds(struct schedule *schedule, uint64_t rounds)
     for (size_t i = 0; i < schedule->contender_count; i++) {
         struct stat_result *result = schedule->contenders[i].result;
         TRY(tally_derive(&result->whole, &result->arena));
+        vec_each(region, &result->regions)
+            TRY(tally_derive(region, &result->arena));
     }
     return status;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "session/stat/regions_folder.h"
 #include "session/stat/simulation.h"
 
 static void fill_mask(const struct cpu_list *cpus, cpu_set_t *mask)
@@ -111,6 +112,11 @@ static int run_counted(struct runner *runner, const struct contender *contender,
 {
     struct supervisor *supervisor = &runner->supervisor;
     struct stat_result *result = contender->result;
+    const struct stat_settings *settings = runner->settings;
+    CLEANUP(regions_folder_deinit) struct regions_folder place = {0};
+    if (runner->target->kind == TARGET_COMMAND)
+        TRY(regions_folder_offer(&place, settings->events.items, settings->named_events,
+                                 &settings->region_events));
     TRY(prepare(runner, contender->command));
     if (!runner->counting.target)
         TRY(counting_init(&runner->counting, &runner->settings->events, runner->target));
@@ -127,6 +133,7 @@ static int run_counted(struct runner *runner, const struct contender *contender,
     bool has_usage = runner->target->kind == TARGET_COMMAND && supervisor->launch.ended;
     TRY(counting_add_run(&runner->counting, supervisor->ended - supervisor->started,
                          has_usage ? &supervisor->launch.usage : NULL, result));
+    TRY(regions_folder_collect(&place, result));
     result->runs++;
     return status;
 }

@@ -21,7 +21,9 @@ struct stat_output_settings {
 struct stat_settings {
     struct target_settings target;
     struct event_list events;
-    uint64_t interval; /* ns, or 0 */
+    size_t named_events;             /* the first of them, which -e gave */
+    struct event_list region_events; /* what the conditions need of regions */
+    uint64_t interval;               /* ns, or 0 */
     bool simulate;
     struct repeat_settings repeat;
     const char *input, *baseline, *name;

@@ -177,6 +177,9 @@ static void judge(struct stat_report *report, struct stat_verdict *verdict)
     } else if (!row) {
         verdict->explanation =
             arena_printf(&report->arena, "the result has nothing named '%s'", condition->name);
+        if (strchr(condition->name, '/') && question->result->regions.count == 0)
+            verdict->remedy = "regions come from a launched program that uses libptk, when it "
+                              "destroys them or calls exit";
     } else if (!measure_has_value(row->measure)) {
         verdict->explanation = row->measure->reason ?: "it was not measured";
         verdict->remedy = row->measure->remedy;

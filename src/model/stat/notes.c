@@ -87,7 +87,8 @@ static int explain_rows(struct stat_report *report)
         if (!row->is_metric)
             TRY(remark_on_event(report, &remarks, row));
     vec_each(row, &report->rows)
-        TRY(remark_on_comparison(report, &remarks, row));
+        if (!row->is_detail)
+            TRY(remark_on_comparison(report, &remarks, row));
     vec_each(remark, &remarks) {
         char more[40] = "";
         if (remark->name_count > MAX_NAMES_IN_NOTE)

@@ -28,11 +28,12 @@ static const struct tally *find_tally(const struct stat_result *result, const ch
 }
 
 /* The event of the same canonical name that is most like ours, or NULL. */
-static const struct measure *find_counterpart(const struct tally *tally, const struct measure *ours)
+static const struct measure *find_counterpart(const struct measure_list *list,
+                                              const struct measure *ours)
 {
     const struct measure *best = NULL;
     int best_likeness = -1;
-    vec_each(event, &tally->events) {
+    vec_each(event, list) {
         int likeness = 4 * stat_same_text(event->filter, ours->filter) +
                        2 * stat_same_text(event->scope, ours->scope) + measure_has_value(event);
         if (strcmp(event->canonical, ours->canonical) == 0 && likeness > best_likeness) {
@@ -111,10 +112,15 @@ static int add_rows(struct stat_report *report, const struct tally *tally)
     const struct tally *theirs = reference ? find_tally(reference, tally->name) : NULL;
     vec_each(event, &tally->events)
         TRY(add_row(report, tally->name, event, false,
-                    theirs ? find_counterpart(theirs, event) : NULL));
+                    theirs ? find_counterpart(&theirs->events, event) : NULL));
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         TRY(add_row(report, tally->name, &tally->metrics[metric], true,
                     theirs ? &theirs->metrics[metric] : NULL));
+    vec_each(measure, &tally->per_call) {
+        TRY(add_row(report, tally->name, measure, true,
+                    theirs ? find_counterpart(&theirs->per_call, measure) : NULL));
+        vec_last(&report->rows)->is_detail = measure->source;
+    }
     return 0;
 }
 

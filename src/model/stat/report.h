@@ -18,6 +18,7 @@ struct stat_row {
     const char *label;  /* NAME or REGION/NAME */
     const struct measure *measure;
     bool is_metric;
+    bool is_detail; /* an event's figure for one call, which tables leave out */
     struct spread spread;
     /* Either the same measure in the reference, or why there is none to compare with. */
     const struct measure *other;

@@ -138,6 +138,9 @@ void tally_deinit(struct tally *tally)
     vec_each(event, &tally->events)
         vec_deinit(&event->values);
     vec_deinit(&tally->events);
+    vec_each(measure, &tally->per_call)
+        vec_deinit(&measure->values);
+    vec_deinit(&tally->per_call);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         vec_deinit(&tally->metrics[metric].values);
 }

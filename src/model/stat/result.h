@@ -66,10 +66,16 @@ struct metric_definition {
 
 extern const struct metric_definition metric_definitions[METRIC_COUNT];
 
+struct measure_list {
+    struct measure *items;
+    size_t count, capacity;
+};
+
 /* The measures of the whole run, of a named region of the program, or of an interval of time. */
 struct tally {
     const char *name; /* of a region, else NULL */
-    VEC(struct measure) events;
+    struct measure_list events;
+    struct measure_list per_call; /* of a region; see regions.h */
     struct measure metrics[METRIC_COUNT];
 };
 

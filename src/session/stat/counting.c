@@ -15,7 +15,7 @@ static const struct perf_event_attr *attributes_of(const struct event_spec *even
     return &event->encodings.items->attr;
 }
 
-static const char *scope_of(const struct counter *counter)
+const char *counting_scope(const struct counter *counter)
 {
     const struct perf_event_attr *attr = attributes_of(counter->event);
     bool has_user = !attr->exclude_user, has_kernel = !attr->exclude_kernel && !counter->user_only;
@@ -32,13 +32,20 @@ static void pair_ratio(struct counter_set *set, const struct metric_definition *
             continue;
         vec_each(bottom, &set->counters) {
             if (strcmp(bottom->event->canonical, ratio->denominator) != 0 ||
-                strcmp(scope_of(top), scope_of(bottom)) != 0)
+                strcmp(counting_scope(top), counting_scope(bottom)) != 0)
                 continue;
             counter_set_pair(set, (size_t)(top - set->counters.items),
                              (size_t)(bottom - set->counters.items));
             return;
         }
     }
+}
+
+void counting_pair_ratios(struct counter_set *set)
+{
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric_definitions[metric].numerator)
+            pair_ratio(set, &metric_definitions[metric]);
 }
 
 static bool is_forbidden(const struct counter *counter)
@@ -64,9 +71,7 @@ int counting_init(struct counting *counting, const struct event_list *events,
 {
     *counting = (struct counting){.target = target};
     TRY(counter_set_init(&counting->set, events));
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (metric_definitions[metric].numerator)
-            pair_ratio(&counting->set, &metric_definitions[metric]);
+    counting_pair_ratios(&counting->set);
     CLEANUP(site_list_deinit) struct site_list sites = {0};
     TRY(target_sites(target, false, &sites));
     TRY(counter_set_plan(&counting->set, sites.items, sites.count));
@@ -134,7 +139,7 @@ static int describe_refusal(const struct counting *counting, const struct counte
 static void describe_limits(const struct counter *counter, struct measure *measure)
 {
     measure->source = SOURCE_COUNTER;
-    measure->scope = scope_of(counter);
+    measure->scope = counting_scope(counter);
     if (counter->is_partial)
         measure->reason = "counted on some CPUs only, and never scaled";
     else if (counter->user_only && !counter->event->is_clock)

@@ -20,6 +20,11 @@ struct counting {
     bool may_miss_threads; /* some were born during every attempt to attach */
 };
 
+/* Before the set is planned: asks that the two events of each ratio be counted together. */
+void counting_pair_ratios(struct counter_set *set);
+/* After it is planned: SCOPE_ALL, SCOPE_USER and so on. */
+const char *counting_scope(const struct counter *counter);
+
 /* Borrows both. Deinit is safe on a zeroed counting and after a failure. */
 int counting_init(struct counting *counting, const struct event_list *events,
                   const struct target *target);

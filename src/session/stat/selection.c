@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "model/stat/regions.h"
+
 int stat_select_defaults(struct event_list *events, enum target_kind kind, bool is_simulated)
 {
     if (!is_simulated) {
@@ -81,6 +83,39 @@ int stat_select_for_condition(struct event_list *events, struct stat_condition *
     if (condition->alias && find_event(events, condition->alias))
         return 0;
     return event_list_parse(events, condition->name);
+}
+
+/* Returns whether `name`, which follows the region's own, names something that regions have. */
+static int select_in_region(struct event_list *events, struct stat_condition *condition,
+                            const char *name, struct arena *arena)
+{
+    const char *suffix = call_suffix_of(name);
+    struct stat_condition inner = {.name =
+                                       arena_strndup(arena, name, strlen(name) - strlen(suffix))};
+    if (!inner.name)
+        return -ENOMEM;
+    if (strcasecmp(name, REGION_CALLS) == 0)
+        return true;
+    if (!inner.name[0] || stat_select_for_condition(events, &inner, arena) < 0)
+        return false;
+    if (metric_by_name(inner.name) >= 0 || stat_condition_resolve(&inner, arena) < 0 ||
+        !inner.alias)
+        return true;
+    condition->alias = arena_printf(arena, "%.*s%s%s", (int)(name - condition->name),
+                                    condition->name, inner.alias, suffix);
+    return condition->alias ? true : -ENOMEM;
+}
+
+int stat_select_for_region(struct event_list *events, struct stat_condition *condition,
+                           struct arena *arena)
+{
+    CLEANUP(event_list_deinit) struct event_list whole = {0};
+    if (!strchr(condition->name, '/') || event_list_parse(&whole, condition->name) >= 0)
+        return false;
+    for (const char *slash = condition->name; (slash = strchr(slash + 1, '/'));)
+        if (TRY(select_in_region(events, condition, slash + 1, arena)))
+            return true;
+    return false;
 }
 
 static int copy_text(struct arena *arena, const char *text, const char **copy)

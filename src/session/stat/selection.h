@@ -14,5 +14,10 @@ int stat_condition_resolve(struct stat_condition *condition, struct arena *arena
 int stat_select_for_condition(struct event_list *events, struct stat_condition *condition,
                               struct arena *arena);
 
+/* The same, for the events that regions count. Returns whether the name has the form REGION/NAME.
+ */
+int stat_select_for_region(struct event_list *events, struct stat_condition *condition,
+                           struct arena *arena);
+
 /* Appends a measure for the event, as yet without scope or values, to the result's whole. */
 int stat_result_add_event(struct stat_result *result, const struct event_spec *event);

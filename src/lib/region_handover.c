@@ -1,0 +1,76 @@
+/* The program's side of session/stat/regions_folder.h. */
+#include "lib/regions.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "session/stat/regions_folder.h"
+
+static bool is_same(const struct event_spec *a, const struct event_spec *b)
+{
+    return a->scope_given || b->scope_given ? strcmp(a->name, b->name) == 0
+                                            : strcmp(a->canonical, b->canonical) == 0;
+}
+
+/* A default event that is asked for by name is no longer left out when it cannot be counted. */
+int regions_join_stat(ptk_regions *regions, char **stat_folder)
+{
+    const char *folder = secure_getenv(REGIONS_FOLDER_VARIABLE),
+               *names = secure_getenv(REGIONS_EVENTS_VARIABLE);
+    if (!folder || folder[0] != '/')
+        return 0;
+    *stat_folder = strdup(folder);
+    if (!*stat_folder)
+        return error_no_memory();
+    CLEANUP(event_list_deinit) struct event_list asked = {0};
+    /* The program must run even if a later ptk asks for an event that this library lacks. */
+    if (names && names[0] && event_list_parse(&asked, names) == -ENOMEM)
+        return -ENOMEM;
+    struct event_list *events = &regions->events.list;
+    vec_each(wanted, &asked) {
+        size_t i = 0;
+        while (i < events->count && !is_same(&events->items[i], wanted))
+            i++;
+        if (i == events->count)
+            TRY(event_list_parse(events, wanted->name));
+        if (i < DEFAULT_EVENT_COUNT)
+            regions->is_optional[i] = false;
+    }
+    return 0;
+}
+
+/* There is nobody to tell of a failure but ptk stat, which finds an empty file. */
+void regions_hand_over(ptk_regions *regions)
+{
+    if (!regions->stat_folder)
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/%d-%" PRIu64 "-%p.json", regions->stat_folder, getpid(),
+             clock_now_ns(), (void *)regions);
+    mkdir(regions->stat_folder, 0700);
+    if (ptk_regions_save(regions, path) < 0)
+        mknod(path, S_IFREG | 0600, 0);
+    free(TAKE(regions->stat_folder));
+}
+
+static void claim(struct resident *resident, void *claimed)
+{
+    ptk_regions *regions = resident->object;
+    if (resident->abandon != regions_abandon || resident->is_inherited)
+        return;
+    pthread_mutex_lock(&regions->handover_lock);
+    regions->next_at_exit = TAKE_LEAVING(*(ptk_regions **)claimed, regions);
+}
+
+__attribute__((destructor)) static void hand_over_at_exit(void)
+{
+    ptk_regions *claimed = NULL;
+    residents_visit(claim, &claimed);
+    while (claimed) {
+        ptk_regions *regions = TAKE_LEAVING(claimed, claimed->next_at_exit);
+        regions_hand_over(regions);
+        pthread_mutex_unlock(&regions->handover_lock);
+    }
+}

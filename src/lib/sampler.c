@@ -1,0 +1,235 @@
+#include <ptk.h>
+#include <string.h>
+
+#include "export/format.h"
+#include "lib/boundary.h"
+#include "lib/recording.h"
+#include "lib/service.h"
+#include "model/facts.h"
+#include "model/health.h"
+
+enum {
+    KNOWN_FLAGS =
+        PTK_SAMPLER_PAUSED | PTK_SAMPLER_NO_KERNEL | PTK_SAMPLER_NO_WAITS | PTK_SAMPLER_NO_INLINE,
+    /* About 80 MB. A host may sample itself for weeks. */
+    MOST_TIMED_SAMPLES = 2000000,
+};
+
+struct ptk_sampler {
+    struct resident resident;
+    struct service service;
+    /* Once there is a service, its thread alone touches these. */
+    struct event_list events;
+    struct recorder_options options;
+    struct recording *recording; /* NULL after a restart that failed */
+};
+
+DEFINE_CLEANUP(ptk_sampler)
+
+static int parse_call_graph(const char *text, struct call_graph *graph)
+{
+    static const struct call_graph graphs[] = {
+        {"dwarf", walk_dwarf, 0}, {"fp", walk_frame_pointers, 0}, {"none", NULL, 0}};
+    for (size_t i = 0; i < COUNT_OF(graphs); i++) {
+        *graph = graphs[i];
+        if (strcasecmp(text, graph->name) == 0)
+            return 0;
+    }
+    uint64_t bytes;
+    if (strncasecmp(text, "dwarf,", strlen("dwarf,")) != 0 ||
+        parse_unsigned(text + strlen("dwarf,"), &bytes) < 0 || !bytes || bytes > MAX_STACK_COPY)
+        return error_remedy(error_set(EINVAL, "'%s' is no call graph that libptk has", text),
+                            "use dwarf, fp, none, or dwarf,BYTES with 1 to %d", MAX_STACK_COPY);
+    *graph = graphs[0];
+    graph->copy_bytes = (bytes + 7) & ~(uint64_t)7;
+    return 0;
+}
+
+static int take_options(ptk_sampler *sampler, const struct ptk_sampler_options *options)
+{
+    struct ptk_sampler_options chosen;
+    TRY(boundary_take(options, &chosen, sizeof(chosen)));
+    TRY(boundary_check_flags(chosen.flags, KNOWN_FLAGS));
+    if (chosen.frequency && chosen.period)
+        return error_set(EINVAL, "'frequency' and 'period' both set the rate; give one of them");
+    sampler->options = (struct recorder_options){
+        .events = &sampler->events,
+        .frequency = chosen.frequency,
+        .period = chosen.period,
+        .no_kernel = chosen.flags & PTK_SAMPLER_NO_KERNEL,
+        .no_waits = chosen.flags & PTK_SAMPLER_NO_WAITS,
+        .starts_paused = chosen.flags & PTK_SAMPLER_PAUSED,
+        .keep_times = true,
+        .most_timed_samples = MOST_TIMED_SAMPLES,
+        .symbols = {.inlines = !(chosen.flags & PTK_SAMPLER_NO_INLINE), .keeps_handlers = true}};
+    TRY(parse_call_graph(chosen.call_graph ?: "dwarf", &sampler->options.call_graph));
+    return chosen.events && chosen.events[0] ? event_list_parse(&sampler->events, chosen.events)
+                                             : 0;
+}
+
+static int drop_recording(void *context)
+{
+    ptk_sampler *sampler = context;
+    recording_destroy(TAKE(sampler->recording));
+    return 0;
+}
+
+static int begin_recording(void *context)
+{
+    ptk_sampler *sampler = context;
+    drop_recording(sampler);
+    return recording_start(&sampler->options, &sampler->recording);
+}
+
+int ptk_sampler_start(const struct ptk_sampler_options *options, ptk_sampler **out)
+{
+    AUTO_UNCANCELLABLE;
+    REQUIRE(out);
+    *out = NULL;
+    CLEANUP(cleanup_ptk_sampler) ptk_sampler *sampler = calloc(1, sizeof(*sampler));
+    if (!sampler)
+        return error_no_memory();
+    TRY(take_options(sampler, options));
+    TRY(resident_enter(&sampler->resident, NULL, sampler));
+    TRY(service_start(&sampler->service));
+    TRY(service_call(&sampler->service, begin_recording, sampler));
+    *out = TAKE(sampler);
+    return 0;
+}
+
+void ptk_sampler_destroy(ptk_sampler *sampler)
+{
+    if (!sampler || sampler->resident.is_inherited)
+        return;
+    AUTO_UNCANCELLABLE;
+    if (sampler->service.has_started)
+        service_call(&sampler->service, drop_recording, sampler);
+    service_end(&sampler->service);
+    resident_leave(&sampler->resident);
+    event_list_deinit(&sampler->events);
+    free(sampler);
+}
+
+int ptk_sampler_restart(ptk_sampler *sampler)
+{
+    AUTO_UNCANCELLABLE;
+    REQUIRE(sampler);
+    TRY(resident_check(&sampler->resident));
+    return service_call(&sampler->service, begin_recording, sampler);
+}
+
+enum action {
+    ACTION_PAUSE,
+    ACTION_RESUME,
+    ACTION_STOP,
+    ACTION_USE_PROFILE,
+};
+
+struct request {
+    ptk_sampler *sampler;
+    enum action action;
+    profile_user *use;
+    void *context;
+};
+
+static int carry_out(void *context)
+{
+    const struct request *request = context;
+    struct recording *recording = request->sampler->recording;
+    if (!recording)
+        return error_remedy(error_set(EINVAL, "the sampler has no profile, since a restart failed"),
+                            "restart it again");
+    if (request->action == ACTION_USE_PROFILE)
+        return recording_use_profile(recording, request->use, request->context);
+    if (request->action == ACTION_STOP)
+        return recording_stop(recording);
+    return recording_set_paused(recording, request->action == ACTION_PAUSE);
+}
+
+static int submit(struct request request)
+{
+    AUTO_UNCANCELLABLE;
+    TRY(resident_check(&request.sampler->resident));
+    return service_call(&request.sampler->service, carry_out, &request);
+}
+
+int ptk_sampler_pause(ptk_sampler *sampler)
+{
+    REQUIRE(sampler);
+    return submit((struct request){sampler, .action = ACTION_PAUSE});
+}
+
+int ptk_sampler_resume(ptk_sampler *sampler)
+{
+    REQUIRE(sampler);
+    return submit((struct request){sampler, .action = ACTION_RESUME});
+}
+
+int ptk_sampler_stop(ptk_sampler *sampler)
+{
+    REQUIRE(sampler);
+    return submit((struct request){sampler, .action = ACTION_STOP});
+}
+
+struct destination {
+    const char *path;
+    const struct format *format;
+    struct export_options options;
+};
+
+static int save(const struct profile *profile, void *context)
+{
+    const struct destination *to = context;
+    return export_to_path(to->path, to->format, profile, &to->options);
+}
+
+static int parse_view(const char *name)
+{
+    static const char *const names[] = {
+        [VIEW_CPU] = "cpu", [VIEW_WAIT] = "wait", [VIEW_WALL] = "wall"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return (int)i;
+    return error_set(EINVAL, "the view '%s' is not one of cpu, wait, wall", name);
+}
+
+int ptk_sampler_save_with(ptk_sampler *sampler, const char *path,
+                          const struct ptk_save_options *options)
+{
+    REQUIRE(sampler);
+    REQUIRE(path);
+    TRY(boundary_check_path(path));
+    struct ptk_save_options chosen;
+    TRY(boundary_take(options, &chosen, sizeof(chosen)));
+    struct destination to = {.path = path, .options = EXPORT_DEFAULTS};
+    TRY(chosen.format ? format_by_name(chosen.format, &to.format)
+                      : format_by_path(path, &to.format));
+    to.options.view.kind = TRY(parse_view(chosen.view ?: "cpu"));
+    to.options.flame.title = chosen.title;
+    return submit((struct request){sampler, ACTION_USE_PROFILE, save, &to});
+}
+
+int ptk_sampler_save(ptk_sampler *sampler, const char *path)
+{
+    return ptk_sampler_save_with(sampler, path, NULL);
+}
+
+static int examine(const struct profile *profile, void *context)
+{
+    struct ptk_sampler_health *found = context;
+    CLEANUP(health_deinit) struct health health = {0};
+    TRY(health_init(&health, profile));
+    *found = (struct ptk_sampler_health){
+        .samples = health.samples, .whole = health.whole, .truncated = health.truncated};
+    fact_number(profile, FACT_LOST, NULL, &found->lost);
+    return 0;
+}
+
+int ptk_sampler_describe(ptk_sampler *sampler, struct ptk_sampler_health *health)
+{
+    REQUIRE(sampler);
+    REQUIRE(health);
+    struct ptk_sampler_health found;
+    TRY(submit((struct request){sampler, ACTION_USE_PROFILE, examine, &found}));
+    return boundary_give(&found, sizeof(found), health);
+}

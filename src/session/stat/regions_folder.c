@@ -1,0 +1,90 @@
+#include "session/stat/regions_folder.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "export/stat/formats.h"
+#include "model/stat/regions.h"
+
+enum {
+    MOST_NAMED = 32
+};
+
+/* A filter cannot be written in a list, and the event would be another without it. */
+static const char *append_names(const char *names, const struct event_spec *events, size_t count,
+                                struct arena *arena)
+{
+    for (size_t i = 0; names && i < count; i++)
+        if (!events[i].filter)
+            names = arena_printf(arena, "%s%s%s", names, names[0] ? "," : "", events[i].name);
+    return names;
+}
+
+int regions_folder_offer(struct regions_folder *place, const struct event_spec *named,
+                         size_t named_count, const struct event_list *needed)
+{
+    uint64_t secret;
+    if (getrandom(&secret, sizeof(secret), 0) < 0)
+        return error_errno("cannot name a folder for regions");
+    const char *temporary = getenv("TMPDIR");
+    snprintf(place->path, sizeof(place->path), "%s/ptk-regions-%016" PRIx64,
+             temporary && temporary[0] == '/' ? temporary : "/tmp", secret);
+    CLEANUP(arena_deinit) struct arena arena = {0};
+    /* A wildcard can name more events than a thread can count, or the environment hold. */
+    const char *names =
+        append_names("", named, named_count <= MOST_NAMED ? named_count : 0, &arena);
+    names = append_names(names, needed->items, needed->count, &arena);
+    if (!names || setenv(REGIONS_FOLDER_VARIABLE, place->path, true) < 0 ||
+        setenv(REGIONS_EVENTS_VARIABLE, names, true) < 0)
+        return error_no_memory();
+    return 0;
+}
+
+/* A link is not followed: the command may have less right to its target than ptk has. */
+static DIR *open_folder(const struct regions_folder *place)
+{
+    int fd = open(place->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        cleanup_close(&fd);
+    return folder;
+}
+
+static void cleanup_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
+
+static int collect_file(const char *folder, const char *name, struct stat_result *result)
+{
+    char path[PATH_MAX + NAME_MAX + 1];
+    snprintf(path, sizeof(path), "%s/%s", folder, name);
+    CLEANUP(stat_result_deinit) struct stat_result part = {0};
+    if (stat_read_json(path, &part) < 0)
+        return stat_result_warn(result, "some regions are missing: %s", error_message());
+    return regions_add_part(result, &part);
+}
+
+int regions_folder_collect(const struct regions_folder *place, struct stat_result *result)
+{
+    CLEANUP(cleanup_folder) DIR *folder = open_folder(place);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (fnmatch("*.json", entry->d_name, 0) == 0)
+            TRY(collect_file(place->path, entry->d_name, result));
+    return regions_end_run(result);
+}
+
+void regions_folder_deinit(struct regions_folder *place)
+{
+    CLEANUP(cleanup_folder) DIR *folder = open_folder(place);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    rmdir(place->path);
+}

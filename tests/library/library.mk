@@ -1,0 +1,5 @@
+LIBRARY_TESTS := $(patsubst %,$(BUILD)/tests/library/%,counting sampling starved parts)
+test-programs: $(LIBRARY_TESTS)
+
+$(LIBRARY_TESTS): %: %.o $(LIBPTK)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBPTK_LIBS) -lcmocka $(LDLIBS)

@@ -1,0 +1,178 @@
+/* The sampler's manners, and profiles for test_libptk.py to judge. Runs the test that is named. */
+#include "tests/library/support.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "tests/fixtures/record/spin.h"
+
+#define PHASE(name)                                                                                \
+    static FRAME void name(double ms)                                                              \
+    {                                                                                              \
+        spin(ms);                                                                                  \
+    }
+PHASE(first)
+PHASE(second)
+PHASE(third)
+PHASE(unseen)
+
+static ptk_sampler *start(struct ptk_sampler_options options)
+{
+    options.size = sizeof(options);
+    ptk_sampler *sampler;
+    OK(ptk_sampler_start(&options, &sampler));
+    return sampler;
+}
+
+static FRAME void nap(void)
+{
+    assert_int_equal(poll(NULL, 0, 100), 0);
+}
+
+static void *spin_unseen(void *unused)
+{
+    unseen(100);
+    return unused;
+}
+
+TEST(phases)
+{
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.flags = PTK_SAMPLER_PAUSED});
+    unseen(30);
+    OK(ptk_sampler_save(sampler, "empty.ptk"));
+    OK(ptk_sampler_resume(sampler) || ptk_sampler_resume(sampler));
+    first(150);
+    nap();
+    OK(ptk_sampler_save(sampler, "running.ptk"));
+    OK(ptk_sampler_pause(sampler) || ptk_sampler_pause(sampler));
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, spin_unseen, NULL), 0);
+    pthread_join(thread, NULL);
+    nap();
+    OK(ptk_sampler_save(sampler, "paused.ptk"));
+    OK(ptk_sampler_resume(sampler));
+    second(100);
+    OK(ptk_sampler_stop(sampler) || ptk_sampler_stop(sampler));
+    unseen(30);
+    OK(ptk_sampler_save(sampler, "stopped.ptk"));
+    FAILS(ptk_sampler_resume(sampler), EINVAL, "stopped");
+    OK(ptk_sampler_restart(sampler) || ptk_sampler_resume(sampler));
+    third(100);
+    OK(ptk_sampler_save(sampler, "restarted.ptk"));
+    ptk_sampler_destroy(sampler);
+}
+
+TEST(formats)
+{
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.call_graph = "dwarf,16000"});
+    first(50);
+    nap();
+    const char *paths[] = {"a.svg", "a.html", "a.json", "a.pb.gz", "a.folded.gz"};
+    for (size_t i = 0; i < sizeof(paths) / sizeof(*paths); i++)
+        OK(ptk_sampler_save(sampler, paths[i]));
+    struct ptk_save_options options = {sizeof(options), "folded", "wait", NULL};
+    OK(ptk_sampler_save_with(sampler, "waits", &options));
+    FAILS(ptk_sampler_save(sampler, "a.png"), EINVAL, "ending");
+    FAILS(ptk_sampler_save(sampler, "absent/a.svg"), ENOENT, "absent/a.svg");
+    options.view = "side";
+    FAILS(ptk_sampler_save_with(sampler, "a.svg", &options), EINVAL, "'side'");
+    OK(ptk_sampler_stop(sampler));
+    ptk_sampler_destroy(sampler);
+}
+
+static FRAME void fault(void)
+{
+    touch_pages(1000);
+}
+
+TEST(events)
+{
+    ptk_sampler *sampler;
+    struct ptk_sampler_options wrong = {sizeof(wrong), .call_graph = "libunwind"};
+    FAILS(ptk_sampler_start(&wrong, &sampler), EINVAL, "'libunwind'");
+    wrong = (struct ptk_sampler_options){sizeof(wrong), .frequency = 99, .period = 99};
+    FAILS(ptk_sampler_start(&wrong, &sampler), EINVAL, "give one");
+    wrong = (struct ptk_sampler_options){sizeof(wrong), .frequency = 100000000};
+    FAILS(ptk_sampler_start(&wrong, &sampler), EINVAL, "cannot sample");
+    sampler = start((struct ptk_sampler_options){
+        .events = "page-faults", .period = 100, .flags = PTK_SAMPLER_NO_WAITS});
+    fault();
+    OK(ptk_sampler_save(sampler, "faults.folded"));
+    ptk_sampler_destroy(sampler);
+}
+
+static int use_inherited(void *sampler)
+{
+    unseen(100);
+    if (ptk_sampler_stop(sampler) != -ECHILD || ptk_sampler_save(sampler, "no.ptk") != -ECHILD)
+        return 1;
+    ptk_sampler_destroy(sampler);
+    /* The sanitizer's allocator may have been locked at the fork. */
+    if (IS_SANITIZED)
+        return 0;
+    ptk_sampler *own;
+    if (ptk_sampler_start(NULL, &own) < 0)
+        return 2;
+    second(50);
+    return ptk_sampler_save(own, "child.folded") < 0;
+}
+
+TEST(children)
+{
+    int descriptors = count_descriptors();
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.frequency = 500});
+    if (!IS_SANITIZED)
+        assert_int_equal(count_descriptors(), descriptors);
+    assert_int_equal(status_in_child(use_inherited, sampler), 0);
+    assert_int_equal(system("ls /proc/self/fd >descriptors"), 0);
+    first(100);
+    OK(ptk_sampler_stop(sampler) || ptk_sampler_save(sampler, "parent.ptk"));
+    ptk_sampler_destroy(sampler);
+    assert_int_equal(count_descriptors(), descriptors);
+}
+
+static void read_handlers(void (*handlers[NSIG])(int))
+{
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action = {0};
+        sigaction(number, NULL, &action);
+        handlers[number] = action.sa_handler;
+    }
+}
+
+TEST(signals)
+{
+    void (*before[NSIG])(int) = {0}, (*during[NSIG])(int) = {0};
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.flags = PTK_SAMPLER_PAUSED});
+    read_handlers(before);
+    OK(ptk_sampler_resume(sampler));
+    for (int i = 0; i < 50; i++) {
+        first(1);
+        assert_int_equal(poll(NULL, 0, 1), 0);
+    }
+    OK(ptk_sampler_save(sampler, "named.folded"));
+    read_handlers(during);
+    assert_memory_equal(before, during, sizeof(before));
+
+    /* A thread of ptk's that took this signal would end the process. */
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    kill(getpid(), SIGTERM);
+    nap();
+    assert_int_equal(sigwaitinfo(&awaited, NULL), SIGTERM);
+    ptk_sampler_destroy(sampler);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(phases),   cmocka_unit_test(formats), cmocka_unit_test(events),
+        cmocka_unit_test(children), cmocka_unit_test(signals),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,201 @@
+"""libptk as a program meets it: installed, found by pkg-config, and run on the real kernel."""
+
+import functools
+import gzip
+import json
+import os
+import re
+import subprocess
+
+import pytest
+from harness import (
+    BIN,
+    BUILD,
+    ROOT,
+    SANITIZED,
+    parse_folded,
+    program,
+    public_folder,
+    share_under,
+    weight_under,
+)
+from pytest import approx
+
+HERE = ROOT / "tests" / "library"
+MS = 1000
+STRICT = ["-O2", "-g", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+SANITIZERS = ["-fsanitize=address,undefined"] if SANITIZED else []
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def make(*arguments):
+    where = ["-C", ROOT, f"BUILD={BUILD}", f"BIN={BIN}"]
+    output("make", "-s", "-o", "all", *where, *arguments, env={**os.environ, "MAKEFLAGS": ""})
+
+
+@functools.cache
+def prefix():
+    make("install", f"PREFIX={public_folder()}/prefix")
+    return public_folder() / "prefix"
+
+
+def pkg_config(*options, folder=None):
+    env = {**os.environ, "PKG_CONFIG_PATH": str(folder or prefix() / "lib" / "pkgconfig")}
+    return output("pkg-config", "--cflags", "--libs", *options, "ptk", env=env).split()
+
+
+@functools.cache
+def compiled(source, *flags):
+    path = prefix() / "-".join([source.stem, *(re.sub(r"\W", "", flag) for flag in flags)])
+    compiler = ["g++", "-std=c++11"] if source.suffix == ".cc" else ["gcc", "-std=c99"]
+    output(*compiler, *STRICT, *SANITIZERS, *flags, source, "-o", path, *pkg_config())
+    return path
+
+
+def run_host(user, seconds, *flags):
+    plugin = compiled(HERE / "plugin.c", "-shared", "-fPIC")
+    done = user.run(compiled(HERE / "host.cc", *flags), plugin, seconds)
+    assert done.stderr == ""
+    return json.loads(done.stdout)
+
+
+def test_a_program_that_throws_loads_and_forks_profiles_itself(ordinary):
+    seconds = 0.1 if SANITIZED else 0.5
+    health = run_host(ordinary, seconds)
+    assert health["throws"] > 0
+    assert health["samples"] == ordinary.report("host.ptk")["samples"]
+    stacks = parse_folded((ordinary.dir / "host.folded").read_text())
+    assert {stack[0] for stack in stacks} - {"host"} == {"thrower", "loader", "tracer", "forker"}
+    assert weight_under(stacks, "repeat", "load_and_unload", "plugin_work") > 0
+    assert weight_under(stacks, "repeat", "throw_and_catch") > 0
+    if not SANITIZED:
+        assert health["whole"] >= 0.995 * health["samples"] > 400
+    assert "libunwind" not in output("ldd", compiled(HERE / "host.cc"))
+
+
+@pytest.mark.skipif(SANITIZED, reason="the library is built with another sanitizer")
+def test_that_program_is_clean_under_the_thread_sanitizer(ordinary):
+    assert run_host(ordinary, 0.1, "-fsanitize=thread")["samples"] > 0
+
+
+def test_only_the_header_is_exported_and_all_of_it():
+    declared = set(re.findall(r"PTK_API .*?(ptk_\w+)\(", (ROOT / "src/include/ptk.h").read_text()))
+    shared = output("nm", "-D", "--defined-only", "-j", prefix() / "lib/libptk.so").split()
+    static = output("nm", "-g", "--defined-only", "-j", prefix() / "lib/libptk.a").split()
+    assert set(shared) == {"PTK_0.1", *(f"{name}@@PTK_0.1" for name in declared)}
+    assert {name for name in static if not name.endswith(":")} == declared
+    dynamic = output("readelf", "-d", prefix() / "lib/libptk.so")
+    assert "[libptk.so.0]" in dynamic and "STATIC_TLS" not in dynamic
+
+
+def test_a_checkout_serves_uninstalled_and_statically(me):
+    flags = pkg_config("--static", folder=BUILD / "lib")
+    flags[flags.index("-lptk")] = "-l:libptk.a"
+    output("gcc", *SANITIZERS, ROOT / "samples/counters.c", "-o", me.dir / "a", *flags)
+    assert "libptk" not in output("ldd", me.dir / "a")
+    assert " faults in " in me.run("./a").stdout
+
+
+@pytest.mark.parametrize(
+    "name, printed",
+    [
+        ("counters", r"2\d\d faults in \d+ ns"),
+        ("regions", r"sum 71357; parse: 1000 calls, p99 \d+ ns"),
+        ("sampler", r"40116600 paths"),
+    ],
+)
+def test_the_samples_run_as_the_manual_quotes_them(ordinary, name, printed):
+    source = ROOT / "samples" / f"{name}.c"
+    assert source.read_text() in (ROOT / "docs/library.md").read_text()
+    assert re.fullmatch(printed, ordinary.run(compiled(source)).stdout.strip()) or SANITIZED
+    if name == "sampler":
+        assert share_under(ordinary.folded("self.ptk"), "paths", "paths") > 0.8
+
+
+def test_counters_and_regions(anyone):
+    anyone.run(program("tests/library/counting"))
+
+
+def sample(user, test):
+    assert "1 test(s)" in user.run(program("tests/library/sampling"), test).stderr
+
+
+def phases(user, *arguments):
+    """The ms under each of the program's phases, of those that the profile has."""
+    stacks = user.folded(*arguments)
+    assert {stack[0] for stack in stacks} <= {"sampling"}
+    names = ("first", "second", "third", "unseen", "nap")
+    return {name: weight_under(stacks, name) / MS for name in names if weight_under(stacks, name)}
+
+
+def about(ms):
+    return approx(ms, rel=0.25)
+
+
+def on_cpu(user, path):
+    return {name: ms for name, ms in phases(user, path).items() if name != "nap"}
+
+
+def test_pauses_are_left_out_and_a_save_stops_nothing(anyone):
+    sample(anyone, "phases")
+    assert anyone.report("empty.ptk")["samples"] == 0
+    assert on_cpu(anyone, "running.ptk") == on_cpu(anyone, "paused.ptk") == {"first": about(150)}
+    assert on_cpu(anyone, "stopped.ptk") == {"first": about(150), "second": about(100)}
+    assert on_cpu(anyone, "restarted.ptk") == {"third": about(100)}
+    for path, used in (("running.ptk", 0.15), ("stopped.ptk", 0.25)):
+        time = anyone.report(path)["time"]
+        assert time["user_s"] + time["system_s"] == approx(used, abs=0.03)
+        wall = anyone.folded(path, "--view", "wall")
+        assert sum(wall.values()) / 1e6 == approx(time["elapsed_s"], rel=0.05)
+        assert weight_under(wall, "nap") > 90 * MS
+
+
+def test_every_format_is_saved_while_it_runs(ordinary):
+    sample(ordinary, "formats")
+    for name in ("a.svg", "a.json", "a.pb.gz", "a.folded.gz"):
+        content = (ordinary.dir / name).read_bytes()
+        assert b"first" in (gzip.decompress(content) if name.endswith(".gz") else content)
+    assert (ordinary.dir / "a.html").read_text().lower().startswith("<!doctype html")
+    assert phases(ordinary, "waits")["nap"] > 90
+
+
+def test_other_events_are_sampled(ordinary):
+    sample(ordinary, "events")
+    assert weight_under(ordinary.folded("faults.folded"), "fault") == approx(1000, abs=200)
+
+
+def test_children_are_left_out_and_may_sample_themselves(anyone):
+    sample(anyone, "children")
+    assert phases(anyone, "parent.ptk") == {"first": about(100)}
+    assert len(anyone.report("parent.ptk")["threads"]) == 1
+    listing = anyone.run("sh", "-c", "ls /proc/self/fd").stdout
+    assert (anyone.dir / "descriptors").read_text() == listing
+    if not SANITIZED:
+        assert phases(anyone, "child.folded") == {"second": about(50)}
+
+
+def test_signals_stay_the_programs_own(ordinary):
+    sample(ordinary, "signals")
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer has an allocator of its own")
+@pytest.mark.parametrize("use, step", [("counters", 1), ("regions", 1), ("sampler", 7)])
+def test_an_allocation_that_fails_is_an_error_and_no_leak(ordinary, use, step):
+    assert int(ordinary.run(program("tests/library/starved"), use, step).stdout) > 10
+
+
+def test_tdb_profiles_itself_and_times_its_steps(ordinary):
+    (ordinary.dir / "big").write_bytes(bytes(8192 * 5000))
+    tdb = [program("tdb"), "db"]
+    ordinary.run(*tdb, "init", "--empty")
+    ordinary.run(*tdb, "add", "big")
+    ordinary.run(*tdb, "check", "--self-profile", "tdb.ptk")
+    assert weight_under(ordinary.folded("tdb.ptk"), "check_entry", "hash_file", "digest_block") > 0
+    table = ordinary.run(*tdb, "check", "--regions").stderr.splitlines()[1:]
+    calls = dict(line.split()[:2] for line in table)
+    assert calls == {"load": "1", "read": "5,001", "hash": "5,000"}
+    refused = ordinary.run(*tdb, "check", "--self-profile", "absent/tdb.ptk", status=1)
+    assert "absent/tdb.ptk" in refused.stderr and refused.stdout == ""
