@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import build, has_chain, need, program, wait_until
+from harness import SANITIZED, build, has_chain, need, program, wait_until
 from machine import in_tracefs, need_paranoid_level, need_tracepoints
 
 DD = ["dd", "if=/dev/zero", "of=zeros", "bs=64k", "count=50", "conv=fdatasync", "status=none"]
@@ -59,6 +59,14 @@ def test_dd_matches_strace_call_for_call(tracer):
     ours = counts(summary(tracer, *DD))
     assert ours == strace_counts(tracer, *DD)
     assert (ours["write"], ours["fdatasync"], ours["execve"]) == ((50, 0), (1, 0), (1, 0))
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer's own calls vary, and it refuses strace")
+def test_the_syscalls_lab_matches_strace_call_for_call(tracer):
+    lab = [program("labs/syscalls"), "--log-access", "--passes", 1]
+    ours = counts(summary(tracer, *lab))
+    assert ours == strace_counts(tracer, *lab)
+    assert ours["write"][0] >= 4194
 
 
 @pytest.mark.parametrize("mode", ["family", "thread-exec", "refused"])
@@ -224,6 +232,13 @@ def test_only_calls_on_the_chosen_cpus(tracer):
     assert counts(here)["getppid"] == (25, 0) and counts(there) == {}
 
 
+def set_user_id(runner):
+    changeling = Path(shutil.copy(calls_program(), runner.dir))
+    os.chown(changeling, 65534, -1)
+    changeling.chmod(0o4700)
+    return changeling
+
+
 def test_a_cgroup_with_ptk_in_it(tracer):
     mounts = [line.split() for line in open("/proc/self/mounts")]
     roots = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]]
@@ -232,12 +247,12 @@ def test_a_cgroup_with_ptk_in_it(tracer):
         group.mkdir()
     except (IndexError, OSError):
         pytest.skip("no cgroup can be made here")
-    ptk = f"{program('ptk')} trace -G {group.name} --paths none -o - {calls_program()} many 9"
+    ptk = f"{program('ptk')} trace -G {group.name} --paths none -o - {set_user_id(tracer)} many 9"
     try:
         text = tracer.run("sh", "-c", f"echo $$ >{group}/cgroup.procs; exec {ptk}").stdout
     finally:
         group.rmdir()
-    assert text.count(" getppid()") == 9
+    assert text.count(" getppid()") == 9 and re.search(r" execve\(.*\) = 0\n", text)
     assert len(set(re.findall(r"  \w+/(\d+) ", text))) == 1
 
 
@@ -273,10 +288,7 @@ def test_exit_statuses(tracer):
 def test_processes_that_get_away_are_reported(tracer):
     if os.statvfs(tracer.dir).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in STATUS.read_text():
         pytest.skip("set-user-ID has no effect here")
-    changeling = Path(shutil.copy(calls_program(), tracer.dir))
-    os.chown(changeling, 65534, -1)
-    changeling.chmod(0o4700)
-    script = "exec 3<&0; ./calls; cat <&3 >/dev/null 2>&1 &"
+    script = f"exec 3<&0; {set_user_id(tracer)}; cat <&3 >/dev/null 2>&1 &"
     command = [program("ptk"), "trace", "-s", "-e", "getppid", "sh", "-c", script]
     with tracer.start(*command, stdin=subprocess.PIPE) as ptk:
         warnings = ptk.stderr.read()

@@ -43,10 +43,13 @@ static int take_call(void *context, struct call *call)
 static int task_ending(void *context, const struct task *task, uint64_t time)
 {
     struct tracer *tracer = context;
-    /* The kernel takes its events off a process that gains rights, and reports that as an exit. */
-    if (tracer->target.ids.count && task->process->thread_count == 1 &&
-        pairing_is_in_exec(&tracer->pairing, task->index))
+    /* The kernel takes its events off a process that gains rights, and reports that as an exit.
+     * Events on a CPU or a cgroup still see the exec return. */
+    if (task->process->thread_count == 1 && pairing_is_in_exec(&tracer->pairing, task->index)) {
+        if (!tracer->target.ids.count)
+            return 0;
         tracer->health.escaped++;
+    }
     return pairing_thread_ended(&tracer->pairing, task->index,
                                 since_origin(tracer, MIN(time, tracer->end)));
 }
