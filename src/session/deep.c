@@ -90,7 +90,8 @@ static int seize(struct deep *deep, pid_t tid)
 }
 
 /* Returns how many bytes deep the held stack was, or 0 if there is none. */
-static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct task *task)
+static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct task *task,
+                         struct held_stack *held)
 {
     /* A thread that sleeps has moved on, and stopping it could fail its call with EINTR. */
     struct thread_status status;
@@ -102,7 +103,7 @@ static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct 
     struct live_reading reading = {0};
     int code = 0;
     if (await_stop(task->tid) && arch_registers_from_ptrace(task->tid, &registers) == 0) {
-        deep->time = clock_now_ns();
+        held->time = clock_now_ns();
         code = live_stack_walk(stacks, task, &registers, &reading);
     }
     deep_release(deep);
@@ -112,22 +113,24 @@ static int hold_and_walk(struct deep *deep, struct stacks *stacks, const struct 
 int deep_replace(struct deep *deep, struct stacks *stacks, const struct task *task,
                  uint64_t sample_time, size_t copy_bytes, struct call_path *path)
 {
-    if (deep->tid != task->tid || deep->time < sample_time) {
-        deep->tid = task->tid;
-        deep->time = clock_now_ns();
-        bool in_time = deep->time - sample_time < LONGEST_DELAY;
-        size_t depth = in_time ? TRY(hold_and_walk(deep, stacks, task)) : 0;
+    /* One hold serves all of a thread's samples that are waiting, which lets ptk catch up. */
+    struct held_stack *held = &deep->latest[task->index % COUNT_OF(deep->latest)];
+    if (held->tid != task->tid || held->time < sample_time) {
+        held->tid = task->tid;
+        held->time = clock_now_ns();
+        bool in_time = held->time - sample_time < LONGEST_DELAY;
+        size_t depth = in_time ? TRY(hold_and_walk(deep, stacks, task, held)) : 0;
         /* A thread that has left the deep calls would pass their time on to other code. */
-        deep->usable = depth >= copy_bytes * 9 / 10 && depth;
-        if (deep->usable)
-            TRY(stacks_add_walk(stacks, task->process, deep->time, &deep->path));
+        held->usable = depth >= copy_bytes * 9 / 10 && depth;
+        if (held->usable)
+            TRY(stacks_add_walk(stacks, task->process, held->time, &held->path));
     }
-    uint64_t delay = deep->time - sample_time;
-    if (!deep->usable || delay > LONGEST_DELAY) {
+    uint64_t delay = held->time - sample_time;
+    if (!held->usable || delay > LONGEST_DELAY) {
         deep->kept_cut++;
         return false;
     }
-    *path = deep->path;
+    *path = held->path;
     deep->replaced++;
     deep->total_delay += delay;
     deep->longest_delay = MAX(deep->longest_delay, delay);

@@ -4,16 +4,20 @@
 
 #include "session/stacks.h"
 
-/* A zeroed one is ready. */
-struct deep {
-    uint64_t replaced, kept_cut, total_delay, longest_delay;
-    int refusal;         /* errno of the latest attach that was not permitted */
-    VEC(pid_t) stopping; /* attached, but slow to stop */
-    /* The latest hold, which also serves that thread's samples from before it. */
+/* What a thread's latest hold found. */
+struct held_stack {
     pid_t tid;
     uint64_t time;
     bool usable;
     struct call_path path;
+};
+
+/* A zeroed one is ready. */
+struct deep {
+    uint64_t replaced, kept_cut, total_delay, longest_delay;
+    int refusal;                  /* errno of the latest attach that was not permitted */
+    VEC(pid_t) stopping;          /* attached, but slow to stop */
+    struct held_stack latest[64]; /* by task index */
 };
 
 /* Returns whether `path` was replaced. `copy_bytes` is what the sample's copy held. */

@@ -59,7 +59,8 @@ static int keep_stacks_in_use(struct stack_table *table, struct pipeline *pipeli
 {
     struct profile *profile = pipeline->profile;
     pipeline->stacks.recent.count = 0;
-    TRY(stack_table_keep(table, profile, &pipeline->deep.path.stack));
+    for (size_t i = 0; i < COUNT_OF(pipeline->deep.latest); i++)
+        TRY(stack_table_keep(table, profile, &pipeline->deep.latest[i].path.stack));
     vec_each(sample, &pipeline->waits.ledger.unsettled)
         TRY(stack_table_keep(table, profile, &sample->stack));
     vec_each(timeline, &pipeline->waits.timelines) {
