@@ -39,9 +39,10 @@ static void take_option(int key, const char *value)
 static const bool *make_flags(void)
 {
     static bool sorted[COUNT], shuffled[COUNT];
-    unsigned short seed[3] = {1, 2, 3};
+    uint64_t random = 1;
     for (size_t i = 0; i < COUNT; i++) {
-        size_t other = nrand48(seed) % (i + 1);
+        random = random * 6364136223846793005ULL + 1;
+        size_t other = (random >> 32) % (i + 1);
         sorted[i] = i >= COUNT / 2;
         shuffled[i] = shuffled[other];
         shuffled[other] = sorted[i];
