@@ -145,7 +145,7 @@ int main(int argc, char **argv)
     lab_parse(argc, argv, about, options, take_option);
     if (uses_thp && uses_hugetlb)
         lab_exit(LAB_MISUSED, "--thp and --hugetlb are two sources of huge pages; choose one");
-    size_t page = getpagesize(), transparent_size = uses_thp ? transparent_page_size() : 0;
+    size_t page = getpagesize(), transparent_size = uses_thp ? transparent_page_size() : page;
     if (!uses_thp)
         lab_use_small_pages();
     lab_count((const char *[]){"page-faults", NULL});
