@@ -80,6 +80,9 @@ int handover_fill(struct handover *handover, struct pipeline *pipeline)
     TRY(copy_names(handover->names, profile));
     handover->samples.count = 0;
     COPY_NEW_ROWS(&handover->samples, &profile->samples);
+    vec_each(sample, &handover->samples)
+        sample->details = 0;
+    profile->details.count = profile->details_kept = 0;
     profile->samples.count = profile->summed = profile->readings.count = 0;
     map_deinit(&profile->sum_index);
     handover->running_ns = 0;

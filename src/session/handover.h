@@ -12,7 +12,7 @@ struct handover {
      * samples: those are the receiver's to fill, who may add no other rows. */
     struct profile *names;
 
-    /* Since the handover before. */
+    /* Since the handover before. The samples come without their tracepoints' fields. */
     VEC(struct profile_sample) samples;
     struct stack_table stacks;
 
