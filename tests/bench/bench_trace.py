@@ -23,7 +23,7 @@ def main() -> None:
     tools: dict[str, Tool] = {"alone": lambda target: target, "ptk": lambda target: [*ptk, *target]}
     peers: dict[str, Tool] = {
         "perf": perf_trace,
-        "strace": lambda target: ["strace", "-c", "-o", "strace.txt", *target],
+        "strace": lambda target: ["strace", "-f", "-c", "-o", "strace.txt", *target],
     }
     for name, tool in peers.items():
         if shutil.which(name):
