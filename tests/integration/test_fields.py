@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from harness import SANITIZED, build, parse_folded, program, weight_under
+from harness import ROOT, SANITIZED, build, parse_folded, program, weight_under
 from machine import need_tracepoints
 
 WRITE = "syscalls:sys_enter_write"
@@ -120,3 +120,10 @@ def test_the_recorder_sums_fields_in_flat_memory(tracer):
     # The second half's samples and fields would take 12 MiB.
     halfway, end = map(int, result.stdout.split())
     assert SANITIZED or end - halfway < 5000
+
+
+def test_a_stored_recording_with_fields_still_reads_the_same(me):
+    """Never record this file again: users have files like it."""
+    stored = ROOT / "tests" / "formats" / "version-1-fields.ptk"
+    assert me.ptk("script", stored).stdout == stored.with_suffix(".txt").read_text()
+    assert sum(me.folded(stored, "--weight-by", "count").values()) == 300
