@@ -13,7 +13,7 @@ $(BUILD)/tests/fuzz/replay $(BUILD)/tests/fuzz/libfuzzer: %: %.o $(FUZZ_PARTS)
 	$(CC) $(ALL_LDFLAGS) $(if $(filter %/libfuzzer,$@),-fsanitize=fuzzer) \
 		-Wl,--wrap=tracefs_open,--wrap=catalog_suggest -o $@ $^ $(CORE_LIBS) $(CLI_LIBS) $(LDLIBS)
 
-test-programs: $(BUILD)/tests/fuzz/replay
+TEST_PROGRAMS += $(BUILD)/tests/fuzz/replay
 
 .PHONY: fuzz fuzzer
 fuzzer:

@@ -83,13 +83,23 @@ static void check_view(const struct profile *profile)
     annotation_init(&annotation, &view, vec_last(&view.labels)->name);
 }
 
+/* `ptk script` rightly prints a record for each of them, which would pass for a hang. */
+static bool has_countless_samples(const struct profile *profile)
+{
+    vec_each(sample, &profile->samples)
+        if (profile->events.items[sample->event].unit == UNIT_SAMPLES && sample->weight > 1000)
+            return true;
+    return false;
+}
+
 static void use_profile(const char *path, struct reader input)
 {
     CLEANUP(cleanup_profile) struct profile *profile = NULL;
     if (import_from_path(path, &profile) < 0)
         return;
     check_view(profile);
-    run_uses(profile_uses, COUNT_OF(profile_uses), path, input);
+    if (!has_countless_samples(profile))
+        run_uses(profile_uses, COUNT_OF(profile_uses), path, input);
 }
 
 /* The two kinds of text share an entrance, and differ in their seeds. */
