@@ -342,7 +342,7 @@ int profile_merge(struct profile *sum, const struct profile *part)
         TRY(push_id(&merge.strings, interner_add(&sum->strings, string->text, string->length)));
     vec_each(event, &part->events)
         TRY(push_id(&merge.events, merge_event(&merge, event)));
-    for (uint32_t event = 0; event < part->events.count; event++)
+    for (uint32_t event = 0; event < merge.events.count; event++)
         TRY(vec_push(&merge.keeps_details, TRY(merge_fields(&merge, event))));
     TRY(merge_code(&merge));
     TRY(merge_threads(&merge));
