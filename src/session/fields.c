@@ -100,7 +100,7 @@ int field_decoder_add(struct field_decoder **decoder, struct profile *profile, u
     AUTO_FREE char *subsystem = strndup(tracepoint, strcspn(tracepoint, ":"));
     if (!text || !subsystem)
         return error_no_memory();
-    int length = TRY(file_read_text(text, MAX_FORMAT, "/proc/self/fd/%d/events/%s/%s/format",
+    int length = TRY(file_read_text(text, MAX_FORMAT, "/proc/thread-self/fd/%d/events/%s/%s/format",
                                     tracefs, subsystem, tracepoint + strlen(subsystem) + 1));
     TRY(prepare_functions(*decoder, text));
     /* It also fails on a print format that it does not know, and then the fields still do. */

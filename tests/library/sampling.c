@@ -102,6 +102,28 @@ TEST(events)
     ptk_sampler_destroy(sampler);
 }
 
+static FRAME void ask_kernel(void)
+{
+    for (int i = 0; i < 100; i++)
+        getppid();
+}
+
+TEST(tracepoints)
+{
+    const char *event = "syscalls:sys_enter_getppid";
+    ptk_counters *counters;
+    FAILS(ptk_counters_open("uprobe:libc:getppid", &counters), ENOTSUP, "only in the ptk command");
+    OK(ptk_counters_open("task-clock,syscalls:sys_enter_getppid", &counters));
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.events = event});
+    ask_kernel();
+    OK(ptk_sampler_save(sampler, "calls.folded"));
+    uint64_t counts[2] = {0};
+    OK(ptk_counters_read(counters, counts, 2));
+    assert_int_equal(counts[1], 100);
+    ptk_sampler_destroy(sampler);
+    ptk_counters_destroy(counters);
+}
+
 static int use_inherited(void *sampler)
 {
     unseen(100);
@@ -169,8 +191,8 @@ TEST(signals)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(phases),   cmocka_unit_test(formats), cmocka_unit_test(events),
-        cmocka_unit_test(children), cmocka_unit_test(signals),
+        cmocka_unit_test(phases),      cmocka_unit_test(formats),  cmocka_unit_test(events),
+        cmocka_unit_test(tracepoints), cmocka_unit_test(children), cmocka_unit_test(signals),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

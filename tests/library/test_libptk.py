@@ -167,6 +167,13 @@ def test_other_events_are_sampled(ordinary):
     assert weight_under(ordinary.folded("faults.folded"), "fault") == approx(1000, abs=200)
 
 
+def test_tracepoints_are_counted_and_sampled(root):
+    if root.ptk("stat", "-e", "syscalls:sys_enter_getppid", "true", status=None).returncode:
+        pytest.skip("this machine allows no tracepoints")
+    sample(root, "tracepoints")
+    assert weight_under(root.folded("calls.folded"), "ask_kernel") == 100
+
+
 def test_children_are_left_out_and_may_sample_themselves(anyone):
     sample(anyone, "children")
     assert phases(anyone, "parent.ptk") == {"first": about(100)}

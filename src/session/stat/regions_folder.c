@@ -9,17 +9,19 @@
 
 #include "export/stat/formats.h"
 #include "model/stat/regions.h"
+#include "pmu/probe.h"
 
 enum {
     MOST_NAMED = 32
 };
 
-/* A filter cannot be written in a list, and the event would be another without it. */
+/* A filter cannot be written in a list, and the event would be another without it. libptk has no
+ * uprobes. */
 static const char *append_names(const char *names, const struct event_spec *events, size_t count,
                                 struct arena *arena)
 {
     for (size_t i = 0; names && i < count; i++)
-        if (!events[i].filter)
+        if (!events[i].filter && !(events[i].probe && events[i].probe->is_user))
             names = arena_printf(arena, "%s%s%s", names, names[0] ? "," : "", events[i].name);
     return names;
 }
