@@ -19,7 +19,6 @@ struct opening {
     bool wants_user_space;
     bool is_lone;      /* the kernel reads a lone event faster than a group of one */
     bool keeps_groups; /* the events do not run together, so the plan's groups hold */
-    int *planned;      /* for each of our groups, the plan's number */
 };
 
 static bool is_hardware(const struct counter *counter, const struct perf_event_attr *attr)
@@ -33,7 +32,8 @@ static bool may_join(const struct opening *opening, size_t group, int planned,
                      const struct cpu_list *cpus)
 {
     const struct cpu_list *others = opening->counters->groups.items[group].cpus;
-    if (opening->keeps_groups && (planned == -1 || opening->planned[group] != planned))
+    if (opening->keeps_groups &&
+        (planned == -1 || opening->counters->groups.items[group].planned != planned))
         return false;
     return cpus->count == others->count &&
            (cpus->count == 0 || memcmp(cpus->items, others->items, cpus->count * sizeof(int)) == 0);
@@ -65,8 +65,8 @@ static int open_in_group(struct opening *opening, const struct counter *counter,
     AUTO_CLOSE int fd = event_open(&attr, SITE_THIS_THREAD, -1);
     if (fd < 0)
         return event_explain(fd, "count", counter->event->name, &attr, SITE_THIS_THREAD);
-    opening->planned[*group] = planned;
-    TRY(vec_push(&counters->groups, (struct self_group){.fd = fd, .cpus = cpus}));
+    TRY(vec_push(&counters->groups,
+                 (struct self_group){.fd = fd, .planned = planned, .cpus = cpus}));
     return TAKE_FD(fd);
 }
 
@@ -120,9 +120,6 @@ static int open_all(struct opening opening, const struct counter_set *plan)
     vec_each(counter, &plan->counters)
         slot_count += counter->refusal ? 0 : counter->event->encodings.count;
     opening.is_lone = slot_count == 1;
-    AUTO_VEC VEC(int) planned = {0};
-    TRY(vec_reserve(&planned, slot_count));
-    opening.planned = planned.items;
     vec_each(counter, &plan->counters) {
         struct self_event event = {counters->slots.count, 0, counter->is_partial};
         if (!counter->refusal)

@@ -23,6 +23,7 @@ struct self_slot {
 
 struct self_group {
     int fd;
+    int planned; /* its number in the plan */
     const struct cpu_list *cpus;
     size_t members;
     size_t first_word, word_count;
