@@ -78,16 +78,17 @@ static int print_other_events(const struct screen *screen, const struct view *vi
     const struct profile *profile = view->profile;
     if (view->kind != VIEW_CPU)
         return 0;
-    AUTO_VEC VEC(uint64_t) samples = {0};
-    TRY(vec_extend(&samples, profile->events.count));
+    AUTO_FREE uint64_t *samples = calloc(profile->events.count + 1, sizeof(*samples));
+    if (!samples)
+        return error_no_memory();
     vec_each(sample, &profile->samples)
-        samples.items[sample->event] += sample->count;
+        samples[sample->event] += sample->count;
     struct phrase others = {0};
-    for (size_t i = 0; i < samples.count; i++) {
+    for (size_t i = 0; i < profile->events.count; i++) {
         const struct profile_event *event = &profile->events.items[i];
         if (event->role == EVENT_SAMPLED && !is_shown(view, event))
             phrase_add(&others, "%s (%s samples)", profile_text(profile, event->name),
-                       format_count(samples.items[i]).text);
+                       format_count(samples[i]).text);
     }
     if (!others.text[0])
         return 0;
