@@ -65,7 +65,7 @@ int calls_plan(struct calls *calls, struct sampler *sampler, struct profile *pro
         TRY(vec_push(&sampler->streams, pair[1]));
     }
     /* With a link register, the place of a hidden address does not tell whose it is. */
-    calls->mends_stacks &= ISA_CALL_PUSHES || !has_lone_return;
+    calls->mends_stacks &= ISA_CALL_PUSHES > 0 || !has_lone_return;
     return 0;
 }
 
@@ -180,7 +180,7 @@ int calls_mend_stack(struct calls *calls, uint32_t tid, const struct space *spac
         else
             restore_link(calls, tid, address + sizeof(*word), top, word);
     }
-    if (ISA_CALL_PUSHES || !is_trampoline(space, registers.values[ISA_LINK]))
+    if (ISA_CALL_PUSHES > 0 || !is_trampoline(space, registers.values[ISA_LINK]))
         return 0;
     size_t count = __builtin_popcountll(arch_sample_register_mask());
     TRY(vec_reserve(&calls->registers, count));

@@ -186,7 +186,7 @@ int tracer_create(const struct trace_options *options, const struct target *targ
                                .chosen_cpus = target->some_cpus_only ? &target->cpus : NULL,
                                .target = *target,
                                .formats = CALL_FORMATS_EMPTY,
-                               .pairing = {take_call, created},
+                               .pairing = {.handler = take_call, .context = created},
                                .own_pid = getpid(),
                                .end = UINT64_MAX,
                                .awaits_exec = target->kind == TARGET_COMMAND};
