@@ -72,9 +72,12 @@ def test_the_deb_names_its_libraries_and_its_programs_work(me):
     depends = output("dpkg-deb", "-f", package, "Depends")
     for library in "libc6", "libdw1", "libjansson4", "libunwind8", "liblmdb0", "libssl3":
         assert library in depends
-    on_demand = output("dpkg-deb", "-f", package, "Recommends", "Suggests")
-    for library in "libpfm4", r"libcapstone\d+", "libdebuginfod1":
-        assert re.search(library, on_demand) and not re.search(library, depends)
+    # Each library that the program names, linked or loaded on demand, has its package.
+    related = output("dpkg-deb", "-f", package, "Depends", "Recommends", "Suggests")
+    named = set(re.findall(rb"\0(lib[a-z]+)\.so\.(\d+)\0", program("ptk").read_bytes()))
+    assert (b"libpfm", b"4") in named and "libpfm4" not in depends
+    for name, version in named - {(b"libm", b"6"), (b"libz", b"1")}:
+        assert (name + version).decode() in related
     rows = output("dpkg-deb", "-c", package).splitlines()
     assert {row.split()[1] for row in rows} == {"root/root"}
 
