@@ -65,14 +65,14 @@ static void track_calls(const struct registers *before, const struct walk_input 
 {
     const struct registers *now = input->registers;
     uint64_t link = now->values[ISA_LINK];
-    if (ISA_CALL_PUSHES && input->memory->size >= sizeof(link))
+    if (ISA_CALL_PUSHES > 0 && input->memory->size >= sizeof(link))
         memcpy(&link, input->memory->bytes, sizeof(link));
     if (calls.count && now->pc == vec_last(&calls)->return_address &&
         (!vec_last(&calls)->sp || registers_sp(now) == vec_last(&calls)->sp))
         calls.count--;
     else if (registers_sp(now) + ISA_CALL_PUSHES == registers_sp(before) && now->pc != link &&
              link - before->pc - 1 < MAX_INSTRUCTION_BYTES &&
-             (ISA_CALL_PUSHES || link == before->pc + ISA_CODE_UNIT))
+             (ISA_CALL_PUSHES > 0 || link == before->pc + ISA_CODE_UNIT))
         MUST(vec_push(&calls, (struct call){link, registers_sp(before)}));
 }
 
