@@ -167,7 +167,7 @@ int calls_mend_stack(struct calls *calls, uint32_t tid, const struct space *spac
         return 0;
     struct registers registers;
     arch_registers_from_sample(sample->registers, &registers);
-    uint64_t base = registers_sp(&registers), top = base + sample->stack_size;
+    uint64_t base = registers_sp(&registers);
     size_t words = sample->stack_size / sizeof(uint64_t);
     TRY(vec_reserve(&calls->stack, words + 1));
     sample->stack = memcpy(calls->stack.items, sample->stack, sample->stack_size);
@@ -178,14 +178,14 @@ int calls_mend_stack(struct calls *calls, uint32_t tid, const struct space *spac
         if (ISA_CALL_PUSHES)
             restore(calls, tid, address, word);
         else
-            restore_link(calls, tid, address + sizeof(*word), top, word);
+            restore_link(calls, tid, address + sizeof(*word), base + sample->stack_size, word);
     }
     if (ISA_CALL_PUSHES > 0 || !is_trampoline(space, registers.values[ISA_LINK]))
         return 0;
     size_t count = __builtin_popcountll(arch_sample_register_mask());
     TRY(vec_reserve(&calls->registers, count));
     sample->registers = memcpy(calls->registers.items, sample->registers, count * sizeof(uint64_t));
-    restore_link(calls, tid, base, top, &calls->registers.items[ISA_LINK]);
+    restore_link(calls, tid, base, base + sample->stack_size, &calls->registers.items[ISA_LINK]);
     return 0;
 }
 
