@@ -2,6 +2,7 @@
 # make setup      install the Debian packages that the build and the tests need
 # make demo       profile ./tdb check
 # make check      run the tests (TESTS='-k NAME' picks some; SANITIZE=1 adds ASan and UBSan)
+# make install    install under PREFIX (also: uninstall, dist, deb)
 # make lint       run every linter
 # make bench      compare ptk with its peers
 
