@@ -45,7 +45,7 @@ class Screen:
         need("tmux")
         self.runner = runner
         self.dir = runner.dir
-        shell = "PS1='$ ' exec bash --norc --noprofile --noediting"
+        shell = "PS1='$ ' HISTFILE= exec bash --norc --noprofile --noediting"
         self.tmux("new-session", "-d", "-x", 100, "-y", 30, shell)
         self.wait("$")
 

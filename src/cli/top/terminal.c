@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <termcap.h>
 #include <termios.h>
 #include <wchar.h>
 
@@ -20,7 +21,7 @@
     X(newterm) X(endwin) X(newwin) X(resizeterm) X(wresize) X(getmaxx) X(getmaxy) X(tigetstr) \
     X(cbreak) X(noecho) X(keypad) X(nodelay) X(set_escdelay) X(typeahead) X(wgetch) X(curs_set) \
     X(start_color) X(use_default_colors) X(init_pair) X(wattrset) X(werase) X(wmove) X(waddnstr) \
-    X(clearok) X(wrefresh)
+    X(clearok) X(wrefresh) X(tgetent)
 /* clang-format on */
 
 static struct {
@@ -112,9 +113,20 @@ static void define_colours(void)
                       curses.init_pair(STYLE_WARNING, COLOR_YELLOW, -1) == OK;
 }
 
+static int check_type(void)
+{
+    const char *type = getenv("TERM");
+    if (!type || curses.tgetent(NULL, type) != 1)
+        return error_set(ENOTTY, "the terminal type '%s' is unknown", type ? type : "");
+    if (!capability("cup")[0])
+        return error_set(ENOTTY, "the terminal type '%s' cannot move its cursor", type);
+    return 0;
+}
+
 int terminal_prepare(void)
 {
     TRY(load_curses());
+    TRY(check_type());
     setlocale(LC_CTYPE, "");
     /* Standard input may be the command's. */
     FILE *keys = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
@@ -123,16 +135,13 @@ int terminal_prepare(void)
     terminal.key_fd = fileno(keys);
     TRY(take_over_signals());
     tcgetattr(STDOUT_FILENO, &terminal.modes);
-    const char *type = getenv("TERM");
     if (!curses.newterm(NULL, stdout, keys))
-        return error_set(ENOTTY, "the terminal type '%s' is unknown", type ? type : "");
+        return error_set(ENOTTY, "ncurses cannot start");
     snprintf(terminal.farewell, sizeof(terminal.farewell), "%s%s%s%s", capability("sgr0"),
              capability("rmkx"), capability("cnorm"), capability("rmcup"));
-    terminal.window = capability("cup")[0] ? curses.newwin(0, 0, 0, 0) : NULL;
+    terminal.window = curses.newwin(0, 0, 0, 0);
     curses.endwin();
-    if (!terminal.window)
-        return error_set(ENOTTY, "the terminal type '%s' cannot move its cursor", type);
-    return 0;
+    return terminal.window ? 0 : error_no_memory();
 }
 
 static void fit_window(void)
