@@ -121,8 +121,8 @@ def test_a_cold_check_waits_for_the_disk_under_the_reading_path(anyone):
     lines = []
     for index in range(1500):
         path = anyone.dir / f"file{index}"
-        path.write_bytes(os.urandom(4096))
-        lines.append(f"{path} 4096 {'0' * 64}\n")
+        size = path.write_bytes(os.urandom(4096 if index % 25 else 1 << 20))
+        lines.append(f"{path} {size} {'0' * 64}\n")
     os.sync()
     (anyone.dir / "trust").write_text("".join(lines))
     anyone.run(tdb, "load", "trust")
