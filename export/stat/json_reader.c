@@ -7,6 +7,7 @@
 enum {
     MAX_FILE_MIB = 256,
     MAX_PER_CALL = 2000,
+    MAX_WARNINGS = 10000,
     MAX_EVENTS = 20000, /* in all; matching two results is quadratic in them */
 };
 
@@ -176,6 +177,21 @@ static int read_region(struct stat_result *result, const json_t *object)
     return code < 0 ? error_prefix(code, "region '%s'", empty.name) : 0;
 }
 
+static int read_warnings(struct stat_result *result, const json_t *document)
+{
+    json_t *warnings;
+    TRY(read_container(document, "warnings", JSON_ARRAY, &warnings));
+    if (json_array_size(warnings) > MAX_WARNINGS)
+        return error_set(EFBIG, "it has more than %d warnings", MAX_WARNINGS);
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const char *text = json_string_value(json_array_get(warnings, i));
+        if (!text)
+            return error_set(EINVAL, "warning %zu is not a string", i + 1);
+        TRY(stat_result_warn(result, "%s", text));
+    }
+    return 0;
+}
+
 static int check_kind(const json_t *document)
 {
     const json_t *version = json_object_get(document, "version");
@@ -220,7 +236,7 @@ static int read_result(const json_t *document, struct stat_result *result)
     TRY(read_tally(result, document, &result->whole));
     for (size_t i = 0; i < json_array_size(regions); i++)
         TRY(read_region(result, json_array_get(regions, i)));
-    return 0;
+    return read_warnings(result, document);
 }
 
 struct source {

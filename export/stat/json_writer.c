@@ -178,6 +178,14 @@ static json_t *notes_json(const struct stat_report *report)
     return notes;
 }
 
+static json_t *warnings_json(const struct stat_result *result)
+{
+    json_t *warnings = json_array();
+    vec_each(warning, &result->warnings)
+        append(&warnings, text_json(*warning));
+    return warnings;
+}
+
 static int dump(FILE *out, const json_t *document)
 {
     if (!document ||
@@ -196,6 +204,7 @@ int stat_write_json(FILE *out, const struct stat_report *report,
         question->is_paired ? result_json(question->reference, question->confidence) : json_null());
     put(&document, "comparison", comparison_json(report));
     put(&document, "gate", gate_json(report));
+    put(&document, "warnings", warnings_json(question->result));
     put(&document, "notes", notes_json(report));
     return dump(out, document);
 }

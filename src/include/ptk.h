@@ -8,6 +8,7 @@
  * Forks     An object belongs to the process that made it. In a child, calls on it fail with
  *           -ECHILD, except that it may be destroyed; the child can make objects of its own.
  * Signals   The library installs no handler and sends no signal. No call is async-signal-safe.
+ * Stack     A call may need 64 KiB of stack. Reading counters, and a begin or an end, need 16 KiB.
  * Destroy   Each destroy takes NULL, and must not overlap another call on the same object. */
 #ifndef PTK_H
 #define PTK_H
@@ -23,7 +24,8 @@ extern "C" {
 
 /* Of the library in use, as in "0.1.0". */
 PTK_API const char *ptk_version(void);
-/* What failed and why; and what to do about it, or "". Valid until this thread's next call. */
+/* What failed and why; and what to do about it, or "". Valid until this thread's next call of any
+ * other function here. The wording may change; the codes do not. */
 PTK_API const char *ptk_error_message(void);
 PTK_API const char *ptk_error_remedy(void);
 
@@ -96,13 +98,17 @@ struct ptk_region_summary {
     uint64_t p50, p99, max; /* of one call; the percentiles within 1% */
     uint64_t cost;          /* what measuring adds to a call, and was taken off each */
     double coverage;        /* below 1, the figures include estimates */
+    /* Calls that are in none of the figures above. */
+    uint64_t unfinished; /* begun and not ended, so far */
+    uint64_t missed;     /* their begin or end failed, as for lack of descriptors */
 };
 
 /* Under `ptk stat`, the regions also count the events that it asks for, and are handed to it when
  * they are destroyed or the program exits. */
 PTK_API int ptk_regions_create(const struct ptk_regions_options *options, ptk_regions **out);
 /* These two do nothing if `regions` is NULL, so that measuring can be switched off. The name is
- * copied. An end must name the innermost region that its thread has begun. */
+ * copied. An end must name the innermost region that its thread has begun. Both leave errno as it
+ * was. */
 PTK_API int ptk_region_begin(ptk_regions *regions, const char *name);
 PTK_API int ptk_region_end(ptk_regions *regions, const char *name);
 /* The name of each region in the order of first use, and NULL past the last. It lives as long as

@@ -37,6 +37,14 @@ static inline int resident_check(const struct resident *resident)
     return resident->is_inherited ? error_negative(resident_refuse()) : 0;
 }
 
+/* For `AUTO_KEEP_ERRNO;` at the top of a call that may stand between the host's own call and its
+ * look at errno. */
+#define AUTO_KEEP_ERRNO CLEANUP(errno_restore) UNUSED int host_errno = errno
+static inline void errno_restore(const int *value)
+{
+    errno = *value;
+}
+
 /* For `AUTO_UNCANCELLABLE;` at the top of a call that must not be left half done. */
 #define AUTO_UNCANCELLABLE                                                                         \
     CLEANUP(cancellation_restore) UNUSED int cancellation = cancellation_hold()

@@ -2,6 +2,7 @@
 #include "lib/regions.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -53,6 +54,16 @@ void regions_hand_over(ptk_regions *regions)
     if (ptk_regions_save(regions, path) < 0)
         mknod(path, S_IFREG | 0600, 0);
     free(TAKE(regions->stat_folder));
+}
+
+void regions_tell_of_fork(ptk_regions *regions)
+{
+    if (!regions->stat_folder || atomic_exchange(&regions->has_told_of_fork, true))
+        return;
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/" REGIONS_FORK_MARK, regions->stat_folder);
+    mkdir(regions->stat_folder, 0700);
+    mknod(path, S_IFREG | 0600, 0);
 }
 
 static void claim(struct resident *resident, void *claimed)

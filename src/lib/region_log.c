@@ -1,5 +1,6 @@
 #include "lib/region_log.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -13,7 +14,7 @@ struct frame {
     uint64_t row;
     uint64_t ended; /* of the log, at the begin */
     uint64_t start_ns;
-    uint64_t words[];
+    uint64_t words[]; /* a snapshot of the counters, then the total of each measure */
 };
 
 int region_table_row(struct region_table *table, const char *name)
@@ -38,6 +39,8 @@ int region_table_merge(struct region_table *table, const struct region_table *ot
         if (only && strcmp(theirs->name, only) != 0)
             continue;
         int row = TRY(region_table_row(table, theirs->name));
+        table->rows.items[row].open_calls += theirs->open_calls;
+        table->rows.items[row].missed_calls += theirs->missed_calls;
         for (size_t i = 0; i < table->measure_count; i++) {
             struct region_figures *sum = &table->rows.items[row].figures[i];
             const struct region_figures *part = &theirs->figures[i];
@@ -78,7 +81,8 @@ double region_figures_coverage(const struct region_figures *figures)
 
 static size_t frame_words(const struct region_log *log)
 {
-    return sizeof(struct frame) / sizeof(uint64_t) + log->counters.word_count;
+    return sizeof(struct frame) / sizeof(uint64_t) + log->counters.word_count +
+           log->table.measure_count;
 }
 
 static struct frame *frame_at(const struct region_log *log, size_t depth)
@@ -122,6 +126,12 @@ int region_log_add(struct region_log *log, const char *name)
     return row;
 }
 
+/* With one writer, this needs no locked instruction. */
+static void add_open_calls(struct region_row *row, int change)
+{
+    atomic_store_explicit(&row->open_calls, row->open_calls + change, memory_order_relaxed);
+}
+
 /* The clock is read inside the counters, since it is the cheaper of the two. */
 int region_log_begin(struct region_log *log, size_t row)
 {
@@ -132,22 +142,26 @@ int region_log_begin(struct region_log *log, size_t row)
     struct frame *frame = frame_at(log, log->depth);
     frame->row = row;
     frame->ended = log->ended;
+    for (size_t i = 0; i < log->table.measure_count; i++)
+        frame->words[log->counters.word_count + i] = log->table.rows.items[row].figures[i].total;
     TRY(self_counters_snapshot(&log->counters, frame->words));
     log->depth++;
-    log->table.rows.items[row].open_calls++;
+    add_open_calls(&log->table.rows.items[row], 1);
     frame->start_ns = clock_now_ns();
     return 0;
 }
 
 struct call {
     uint64_t elapsed_ns;
-    uint64_t nested; /* regions within it */
-    bool is_outermost;
+    uint64_t nested;        /* regions within it */
+    const uint64_t *totals; /* of each measure, at the begin */
 };
 
-static inline int add_call(struct region_figures *figures, const struct call *call,
-                           struct count count, struct region_cost cost)
+static inline int add_call(const struct region_log *log, struct region_row *row, size_t measure,
+                           const struct call *call, struct count count)
 {
+    struct region_figures *figures = &row->figures[measure];
+    struct region_cost cost = log->costs[measure];
     double span_ns = (double)(int64_t)(call->elapsed_ns + 1);
     figures->span_ns += span_ns;
     figures->missed_ns += span_ns * (1 - count.coverage);
@@ -157,18 +171,17 @@ static inline int add_call(struct region_figures *figures, const struct call *ca
     }
     uint64_t value = count.value - MIN(count.value, cost.own + call->nested * cost.nested);
     TRY(latency_add(&figures->calls, value));
-    figures->total += call->is_outermost ? value : 0;
+    figures->total = call->totals[measure] + value;
     return 0;
 }
 
 static int add_calls(struct region_log *log, struct region_row *row, const struct call *call,
                      const uint64_t *words)
 {
-    TRY(add_call(&row->figures[MEASURE_ELAPSED], call,
-                 (struct count){call->elapsed_ns, COUNT_EXACT, 1}, log->costs[MEASURE_ELAPSED]));
+    TRY(add_call(log, row, MEASURE_ELAPSED, call,
+                 (struct count){call->elapsed_ns, COUNT_EXACT, 1}));
     for (size_t i = 0; i < log->counters.events.count; i++)
-        TRY(add_call(&row->figures[i + 1], call, self_counters_count(&log->counters, i, words),
-                     log->costs[i + 1]));
+        TRY(add_call(log, row, i + 1, call, self_counters_count(&log->counters, i, words)));
     return 0;
 }
 
@@ -186,12 +199,14 @@ int region_log_end(struct region_log *log, const char *name)
                          row->name);
     log->depth--;
     struct call call = {end_ns - frame->start_ns, log->ended++ - frame->ended,
-                        --row->open_calls == 0};
-    TRY(code);
-    for (size_t i = 0; i < log->counters.word_count; i++)
+                        frame->words + log->counters.word_count};
+    for (size_t i = 0; code >= 0 && i < log->counters.word_count; i++)
         words[i] -= frame->words[i];
     pthread_mutex_lock(&log->lock);
-    code = add_calls(log, row, &call, words);
+    add_open_calls(row, -1);
+    if (code >= 0)
+        code = add_calls(log, row, &call, words);
+    row->missed_calls += code < 0;
     pthread_mutex_unlock(&log->lock);
     return code;
 }

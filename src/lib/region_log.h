@@ -13,7 +13,7 @@ enum {
 /* One measure of one region. A zeroed one is empty. */
 struct region_figures {
     struct latency calls; /* those in which it was counted */
-    uint64_t total;       /* a call within a call of the same name adds nothing */
+    uint64_t total;       /* a call replaces those of the same name within it */
     /* Of the calls' elapsed time: all, that in which the event was off its counter, and that of the
      * calls in which it never was on one. */
     double span_ns, missed_ns, unseen_ns;
@@ -26,7 +26,8 @@ struct region_cost {
 
 struct region_row {
     const char *name;
-    size_t open_calls;
+    _Atomic size_t open_calls;      /* written by one thread, without the lock */
+    uint64_t missed_calls;          /* those that could not be measured */
     struct region_figures *figures; /* one for each measure */
 };
 

@@ -10,16 +10,28 @@
 #include "pmu/machine.h"
 #include "session/stat/counting.h"
 
+static const struct counter *find_counter(const struct counter_set *plan, const char *name)
+{
+    for (int by_canonical = 0; by_canonical <= 1; by_canonical++)
+        vec_each(counter, &plan->counters)
+            if (strcmp(by_canonical ? counter->event->canonical : counter->event->name, name) == 0)
+                return counter;
+    return NULL;
+}
+
 static int find_measure(const ptk_regions *regions, const char *name)
 {
     if (!name)
         return MEASURE_ELAPSED;
     const struct counter_set *plan = &regions->events.plan;
-    for (int by_canonical = 0; by_canonical <= 1; by_canonical++)
-        vec_each(counter, &plan->counters)
-            if (strcmp(by_canonical ? counter->event->canonical : counter->event->name, name) == 0)
-                return counter->refusal ? counter_explain(counter)
-                                        : 1 + (int)(counter - plan->counters.items);
+    const struct counter *counter = find_counter(plan, name);
+    CLEANUP(event_list_deinit) struct event_list alias = {0};
+    if (!counter && event_list_parse(&alias, name) >= 0 && alias.count == 1 &&
+        !alias.items->scope_given)
+        counter = find_counter(plan, alias.items->canonical);
+    if (counter)
+        return counter->refusal ? counter_explain(counter)
+                                : 1 + (int)(counter - plan->counters.items);
     return error_remedy(error_set(ENOENT, "these regions do not count '%s'", name),
                         "name it in the 'events' of ptk_regions_create");
 }
@@ -34,7 +46,9 @@ static struct ptk_region_summary summarize(const ptk_regions *regions, const str
                                        .p99 = latency_percentile(&figures->calls, 99),
                                        .max = figures->calls.max,
                                        .cost = regions->costs[measure].own,
-                                       .coverage = region_figures_coverage(figures)};
+                                       .coverage = region_figures_coverage(figures),
+                                       .unfinished = row->open_calls,
+                                       .missed = row->missed_calls};
 }
 
 int ptk_region_summarize(ptk_regions *regions, const char *name, const char *event,
@@ -91,7 +105,9 @@ static int add_event(const ptk_regions *regions, const struct region_row *row, s
     struct tally *tally = vec_last(&result->regions);
     TRY(vec_push(&tally->events, *described));
     struct measure *measure = vec_last(&tally->events);
-    if (row->figures[1 + index].calls.count) {
+    if (row->missed_calls && !counter->refusal) {
+        measure->reason = REGION_MISSED_CALLS;
+    } else if (row->figures[1 + index].calls.count) {
         measure->status = MEASURE_COUNTED;
     } else if (!counter->refusal) {
         measure->reason = "it never had a turn on a counter in the region";
@@ -113,8 +129,12 @@ static int add_region(const ptk_regions *regions, const struct region_row *row,
     struct ptk_region_summary summary = summarize(regions, row, MEASURE_ELAPSED);
     TRY(vec_push(&tally->per_call,
                  (struct measure){REGION_CALLS, REGION_CALLS, UNIT_COUNT, .coverage = NAN}));
-    TRY(measure_add_run(tally->per_call.items, (double)summary.calls, MEASURE_COUNTED, NAN));
-    tally->metrics[METRIC_ELAPSED].status = MEASURE_COUNTED;
+    if (row->missed_calls) {
+        tally->per_call.items->reason = tally->metrics[METRIC_ELAPSED].reason = REGION_MISSED_CALLS;
+    } else {
+        TRY(measure_add_run(tally->per_call.items, (double)summary.calls, MEASURE_COUNTED, NAN));
+        tally->metrics[METRIC_ELAPSED].status = MEASURE_COUNTED;
+    }
     TRY(add_figures(result, &summary, 1.0 / NS_PER_S, false, &tally->metrics[METRIC_ELAPSED]));
     for (size_t i = 0; i < result->whole.events.count; i++)
         TRY(add_event(regions, row, i, &result->whole.events.items[i], result));
@@ -128,9 +148,13 @@ static int fill_result(const ptk_regions *regions, const struct region_table *ta
     struct counting counting = {.target = &(struct target){.kind = TARGET_THREADS},
                                 .set = regions->events.plan};
     TRY(counting_describe(&counting, result));
-    vec_each(row, &table->rows)
-        if (row->figures[MEASURE_ELAPSED].calls.count)
+    vec_each(row, &table->rows) {
+        if (row->figures[MEASURE_ELAPSED].calls.count || row->missed_calls)
             TRY(add_region(regions, row, result));
+        if (row->open_calls)
+            TRY(stat_result_warn(result, "calls of the region '%s' that had not ended are left out",
+                                 row->name));
+    }
     result->whole.events.count = 0;
     result->runs = 1;
     result->target = program_invocation_short_name;
@@ -149,6 +173,9 @@ int ptk_regions_save(ptk_regions *regions, const char *path)
     CLEANUP(stat_result_deinit) struct stat_result result;
     stat_result_init(&result);
     TRY(fill_result(regions, &table, &result));
+    const char *failure = regions_first_failure(regions);
+    if (failure)
+        TRY(stat_result_warn(&result, "a region could not be begun: %s", failure));
     CLEANUP(stat_report_deinit) struct stat_report report = {0};
     TRY(stat_report_init(&report, &(struct stat_question){.result = &result}));
     CLEANUP(output_deinit) struct output output = {0};

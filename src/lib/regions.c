@@ -147,12 +147,39 @@ static int declare_locked(struct region_table *table, const char *name)
     return region_table_row(table, name);
 }
 
-static int declare(ptk_regions *regions, struct region_log *log, const char *name)
+/* Returns the name's row in the calling thread's log, making either if need be. */
+static int prepare(ptk_regions *regions, const char *name)
 {
     pthread_mutex_lock(&regions->lock);
     int code = declare_locked(&regions->past, name);
     pthread_mutex_unlock(&regions->lock);
-    return code < 0 ? code : region_log_add(log, name);
+    TRY(code);
+    if (!find_log(regions))
+        TRY(join(regions));
+    return region_log_add(find_log(regions), name);
+}
+
+static inline int begin(ptk_regions *regions, const char *name)
+{
+    struct region_log *log = find_log(regions);
+    int row = log ? region_log_find(log, name) : -1;
+    if (row < 0) {
+        row = TRY(prepare(regions, name));
+        log = find_log(regions);
+    }
+    return region_log_begin(log, row);
+}
+
+/* Few callers check a begin, and ptk::scoped_region cannot, so the results have to tell. */
+static void note_missed_call(ptk_regions *regions, const char *name)
+{
+    pthread_mutex_lock(&regions->lock);
+    int row = interner_find(&regions->past.names, name, strlen(name));
+    if (row >= 0)
+        regions->past.rows.items[row].missed_calls++;
+    if (!regions->first_failure)
+        regions->first_failure = strdup(error_message());
+    pthread_mutex_unlock(&regions->lock);
 }
 
 /* Not inlined, so that calibration runs the very code that the caller will. */
@@ -160,23 +187,22 @@ __attribute__((noinline)) int ptk_region_begin(ptk_regions *regions, const char 
 {
     if (!regions)
         return 0;
+    AUTO_KEEP_ERRNO;
     REQUIRE(name);
+    if (regions->resident.is_inherited)
+        regions_tell_of_fork(regions);
     TRY(resident_check(&regions->resident));
-    struct region_log *log = find_log(regions);
-    if (!log) {
-        TRY(join(regions));
-        log = &memberships->log;
-    }
-    int row = region_log_find(log, name);
-    if (row < 0)
-        row = TRY(declare(regions, log, name));
-    return region_log_begin(log, row);
+    int code = begin(regions, name);
+    if (code < 0)
+        note_missed_call(regions, name);
+    return code;
 }
 
 __attribute__((noinline)) int ptk_region_end(ptk_regions *regions, const char *name)
 {
     if (!regions)
         return 0;
+    AUTO_KEEP_ERRNO;
     REQUIRE(name);
     TRY(resident_check(&regions->resident));
     struct region_log *log = find_log(regions);
@@ -260,6 +286,7 @@ void ptk_regions_destroy(ptk_regions *regions)
     region_table_clear(&regions->past);
     thread_events_deinit(&regions->events);
     free(TAKE(regions->costs));
+    free(TAKE(regions->first_failure));
     release(regions);
     end_memberships(false);
 }
@@ -288,6 +315,14 @@ static int gather_locked(ptk_regions *regions, const char *name, struct region_t
         TRY(code);
     }
     return 0;
+}
+
+const char *regions_first_failure(ptk_regions *regions)
+{
+    pthread_mutex_lock(&regions->lock);
+    const char *message = regions->first_failure;
+    pthread_mutex_unlock(&regions->lock);
+    return message;
 }
 
 int regions_gather(ptk_regions *regions, const char *name, struct region_table *table)

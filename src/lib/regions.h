@@ -22,10 +22,12 @@ struct ptk_regions {
     pthread_mutex_t handover_lock; /* keeps a destroy on another thread waiting during the exit */
     char *stat_folder;             /* NULL unless ptk stat is waiting for these regions */
     ptk_regions *next_at_exit;
+    _Atomic bool has_told_of_fork;
 
     pthread_mutex_t lock;     /* guards the rest; taken before a log's */
     struct region_table past; /* every name in the order of first use, and the threads that ended */
     bool lacks_threads;       /* memory ran out when one ended */
+    char *first_failure;      /* the message of the first begin that failed, or NULL */
     VEC(struct membership *) members;
     size_t references; /* the caller's and each member's: the last frees this struct */
 };
@@ -33,6 +35,8 @@ struct ptk_regions {
 /* Fills an empty table with the calls that have ended on all threads: of one region, or of all if
  * `name` is NULL. */
 int regions_gather(ptk_regions *regions, const char *name, struct region_table *table);
+/* Lives as long as `regions`. NULL if every begin has worked. */
+const char *regions_first_failure(ptk_regions *regions);
 /* Does nothing, but tells a set's resident from others. */
 void regions_abandon(void *regions);
 
@@ -40,3 +44,5 @@ void regions_abandon(void *regions);
 int regions_join_stat(ptk_regions *regions, char **stat_folder);
 /* Leaves the regions in that folder, once. */
 void regions_hand_over(ptk_regions *regions);
+/* In a forked child that uses its parent's regions: lets ptk stat know that calls are missing. */
+void regions_tell_of_fork(ptk_regions *regions);

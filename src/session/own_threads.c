@@ -8,13 +8,22 @@
 #include "base/files.h"
 #include "session/procfs.h"
 
+/* A host may have made the default small, and libdw and the demangler recurse. */
+enum {
+    STACK_BYTES = 8 << 20
+};
+
 int own_thread_start(void *(*run)(void *context), void *context, pthread_t *thread)
 {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int code = pthread_create(thread, NULL, run, context);
+    int code = pthread_create(thread, &attributes, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
     return code ? error_set(code, "cannot start a thread: %s", strerror(code)) : 0;
 }
 

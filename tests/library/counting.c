@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "tests/fixtures/record/spin.h"
 
@@ -164,6 +165,60 @@ TEST(recursion_counts_once_in_the_total)
     ptk_regions_destroy(regions);
 }
 
+TEST(a_forgotten_end_hides_no_later_call)
+{
+    ptk_regions *regions;
+    OK(ptk_regions_create(NULL, &regions));
+    for (int i = 0; i < 10; i++) {
+        OK(ptk_region_begin(regions, "step"));
+        touch_pages(100);
+        if (i != 1)
+            OK(ptk_region_end(regions, "step"));
+    }
+    struct ptk_region_summary step = summarize(regions, "step", "FAULTS");
+    assert_true(step.calls == 9 && step.unfinished == 1 && step.missed == 0);
+    assert_in_range(step.total, 900, 900 + SLACK);
+    ptk_regions_destroy(regions);
+}
+
+static void *call_once(void *regions)
+{
+    errno = EDOM;
+    ptk_region_begin(regions, "once");
+    ptk_region_end(regions, "once");
+    return errno == EDOM ? NULL : regions;
+}
+
+/* On the smallest stack that a thread can have. */
+static void call_on_new_thread(ptk_regions *regions)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (!IS_SANITIZED)
+        pthread_attr_setstacksize(&attributes, (size_t)sysconf(_SC_THREAD_STACK_MIN));
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, &attributes, call_once, regions), 0);
+    pthread_attr_destroy(&attributes);
+    void *lost_errno;
+    pthread_join(thread, &lost_errno);
+    assert_null(lost_errno);
+}
+
+TEST(a_call_that_fails_is_counted_and_leaves_errno)
+{
+    ptk_regions *regions;
+    OK(ptk_regions_create(NULL, &regions));
+    call_on_new_thread(regions);
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max});
+    call_on_new_thread(regions);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    struct ptk_region_summary once = summarize(regions, "once", NULL);
+    assert_true(once.calls == 1 && once.missed == 1 && once.unfinished == 0);
+    ptk_regions_destroy(regions);
+}
+
 TEST(misplaced_regions_are_refused)
 {
     ptk_regions *regions;
@@ -258,6 +313,8 @@ int main(void)
         cmocka_unit_test(structs_of_other_releases_work),
         cmocka_unit_test(regions_nest_and_add_up_over_threads),
         cmocka_unit_test(recursion_counts_once_in_the_total),
+        cmocka_unit_test(a_forgotten_end_hides_no_later_call),
+        cmocka_unit_test(a_call_that_fails_is_counted_and_leaves_errno),
         cmocka_unit_test(misplaced_regions_are_refused),
         cmocka_unit_test(a_thread_may_outlive_its_regions),
         cmocka_unit_test(a_child_inherits_no_descriptor_and_harms_nothing),

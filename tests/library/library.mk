@@ -1,4 +1,4 @@
-LIBRARY_TESTS := $(patsubst %,$(BUILD)/tests/library/%,counting sampling starved parts)
+LIBRARY_TESTS := $(patsubst %,$(BUILD)/tests/library/%,counting sampling starved parts gaps)
 test-programs: $(LIBRARY_TESTS)
 
 $(LIBRARY_TESTS): %: %.o $(LIBPTK)

@@ -188,11 +188,26 @@ TEST(signals)
     ptk_sampler_destroy(sampler);
 }
 
+TEST(small_stacks)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    assert_int_equal(pthread_attr_setstacksize(&attributes, (size_t)sysconf(_SC_THREAD_STACK_MIN)),
+                     0);
+    assert_int_equal(pthread_setattr_default_np(&attributes), 0);
+    pthread_attr_destroy(&attributes);
+    ptk_sampler *sampler = start((struct ptk_sampler_options){0});
+    first(20);
+    OK(ptk_sampler_save(sampler, "a.folded"));
+    ptk_sampler_destroy(sampler);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(phases),      cmocka_unit_test(formats),  cmocka_unit_test(events),
-        cmocka_unit_test(tracepoints), cmocka_unit_test(children), cmocka_unit_test(signals),
+        cmocka_unit_test(phases),       cmocka_unit_test(formats),  cmocka_unit_test(events),
+        cmocka_unit_test(tracepoints),  cmocka_unit_test(children), cmocka_unit_test(signals),
+        cmocka_unit_test(small_stacks),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

@@ -91,6 +91,10 @@ def test_only_the_header_is_exported_and_all_of_it():
     assert "[libptk.so.0]" in dynamic and "STATIC_TLS" not in dynamic
 
 
+def test_the_released_interface_is_unchanged():
+    output("gcc", "-fsyntax-only", *STRICT, f"-I{prefix()}/include", HERE / "abi.c")
+
+
 def test_a_checkout_serves_uninstalled_and_statically(me):
     flags = pkg_config("--static", folder=BUILD / "lib")
     flags[flags.index("-lptk")] = "-l:libptk.a"
@@ -182,6 +186,11 @@ def test_children_are_left_out_and_may_sample_themselves(anyone):
     assert (anyone.dir / "descriptors").read_text() == listing
     if not SANITIZED:
         assert phases(anyone, "child.folded") == {"second": about(50)}
+
+
+def test_the_programs_default_stack_is_not_the_samplers(ordinary):
+    sample(ordinary, "small_stacks")
+    assert weight_under(ordinary.folded("a.folded"), "first") > 0
 
 
 def test_signals_stay_the_programs_own(ordinary):

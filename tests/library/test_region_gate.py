@@ -74,3 +74,23 @@ def test_what_is_missing_is_said(me):
     assert "no regions" in me.ptk("stat", "--simulate", *gate, "true", status=MISUSE).stderr
     once = ["sh", "-c", 'test -e saved.json || exec "$@"', "sh", *parts()]
     assert "some runs lack the region" in me.ptk("stat", "-r", 3, "--", *once).stderr
+
+
+@pytest.mark.parametrize("figure", ["calls", "elapsed_s", "elapsed_s.max", "faults"])
+def test_a_region_with_calls_that_failed_is_not_judged(me, figure):
+    gaps, gate = program("tests/library/gaps"), ["--fail-if", f"work/{figure} > 1000"]
+    among_others = ["sh", "-c", '"$0"; "$0" starved; "$0"', gaps]
+    for source in (["--", *among_others], ["--", gaps, "starved"], ["-i", "saved.json"]):
+        said = me.ptk("stat", *gate, *source, status=UNJUDGED)
+        assert "could not be begun: cannot count" in said.stdout + said.stderr
+        assert "some runs lack" not in said.stdout + said.stderr
+
+
+@pytest.mark.parametrize(
+    "gap, words", [("unended", "'work' that had not ended"), ("forked", "its parent's regions")]
+)
+def test_calls_that_are_left_out_are_told_of_and_the_file_remembers(me, gap, words):
+    gaps = program("tests/library/gaps")
+    assert words in me.ptk("stat", "-q", "-o", "a.json", "--", gaps, gap).stderr
+    assert words in me.ptk("stat", "--baseline", "a.json", "--", gaps).stderr
+    assert words not in me.ptk("stat", "--", gaps).stderr

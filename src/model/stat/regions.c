@@ -89,11 +89,15 @@ static int find_region(struct stat_result *result, const char *name)
 
 int regions_add_part(struct stat_result *result, const struct stat_result *part)
 {
+    vec_each(warning, &part->warnings)
+        TRY(stat_result_warn(result, "%s", *warning));
     vec_each(theirs, &part->regions) {
         int index = TRY(find_region(result, theirs->name));
         struct tally *ours = &result->regions.items[index];
         struct measure *elapsed = &ours->metrics[METRIC_ELAPSED];
         bool is_first = elapsed->values.count <= result->runs;
+        if (!measure_has_value(&theirs->metrics[METRIC_ELAPSED]))
+            elapsed->reason = REGION_MISSED_CALLS;
         TRY(add_value(elapsed, &theirs->metrics[METRIC_ELAPSED], result->runs, is_first));
         TRY(add_list(result, &ours->events, &theirs->events, is_first));
         TRY(add_list(result, &ours->per_call, &theirs->per_call, is_first));
@@ -101,16 +105,14 @@ int regions_add_part(struct stat_result *result, const struct stat_result *part)
     return 0;
 }
 
-static int settle(struct measure_list *list, size_t runs)
+static int settle(struct measure *measure, size_t runs)
 {
-    vec_each(measure, list) {
-        TRY(pad(measure, runs));
-        bool has_value = false;
-        vec_each(value, &measure->values)
-            has_value |= !isnan(*value);
-        if (!has_value && measure_has_value(measure))
-            measure->status = MEASURE_NOT_COUNTED;
-    }
+    TRY(pad(measure, runs));
+    bool has_value = false;
+    vec_each(value, &measure->values)
+        has_value |= !isnan(*value);
+    if (!has_value && measure_has_value(measure))
+        measure->status = MEASURE_NOT_COUNTED;
     return 0;
 }
 
@@ -118,13 +120,16 @@ int regions_end_run(struct stat_result *result)
 {
     vec_each(region, &result->regions) {
         struct measure *elapsed = &region->metrics[METRIC_ELAPSED];
-        TRY(pad(elapsed, result->runs + 1));
-        if (isnan(elapsed->values.items[0] + *vec_last(&elapsed->values)))
+        TRY(settle(elapsed, result->runs + 1));
+        if (measure_has_value(elapsed) &&
+            isnan(elapsed->values.items[0] + *vec_last(&elapsed->values)))
             TRY(stat_result_warn(result,
                                  "some runs lack the region '%s'; its figures are of the rest",
                                  region->name));
-        TRY(settle(&region->events, result->runs + 1));
-        TRY(settle(&region->per_call, result->runs + 1));
+        vec_each(measure, &region->events)
+            TRY(settle(measure, result->runs + 1));
+        vec_each(measure, &region->per_call)
+            TRY(settle(measure, result->runs + 1));
     }
     return 0;
 }

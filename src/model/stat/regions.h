@@ -6,6 +6,8 @@
 /* The measures in a region's `per_call`: its calls, and NAME.p50 and so on for elapsed_s and each
  * event. */
 #define REGION_CALLS "calls"
+/* Why such a region has no figures: those of a part of its calls could pass a gate. */
+#define REGION_MISSED_CALLS "some calls of the region could not be measured"
 enum call_statistic {
     CALL_P50,
     CALL_P99,
@@ -17,8 +19,8 @@ extern const char *const call_suffixes[CALL_STATISTIC_COUNT];
 /* The suffix that `name` ends in, or "". */
 const char *call_suffix_of(const char *name);
 
-/* Adds the regions of `part`, which has one run, to the run at index `result->runs`. Percentiles
- * cannot be added: the highest stands, as an upper bound. */
+/* Adds the regions and warnings of `part`, which has one run, to the run at index `result->runs`.
+ * Percentiles cannot be added: the highest stands, as an upper bound. */
 int regions_add_part(struct stat_result *result, const struct stat_result *part);
 /* After that run's last part. */
 int regions_end_run(struct stat_result *result);

@@ -78,6 +78,9 @@ int regions_folder_collect(const struct regions_folder *place, struct stat_resul
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (fnmatch("*.json", entry->d_name, 0) == 0)
             TRY(collect_file(place->path, entry->d_name, result));
+        else if (strcmp(entry->d_name, REGIONS_FORK_MARK) == 0)
+            TRY(stat_result_warn(result, "a forked child used its parent's regions, and its calls "
+                                         "are left out; have it call ptk_regions_create"));
     return regions_end_run(result);
 }
 

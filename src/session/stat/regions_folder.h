@@ -10,6 +10,8 @@
 
 #define REGIONS_FOLDER_VARIABLE "PTK_REGIONS_DIR"
 #define REGIONS_EVENTS_VARIABLE "PTK_REGIONS_EVENTS"
+/* An empty file, left by a forked child that tried to use its parent's regions. */
+#define REGIONS_FORK_MARK "forked"
 
 struct regions_folder {
     char path[PATH_MAX];
