@@ -95,6 +95,16 @@ int tracefs_read_id(int tracefs, const char *name, uint64_t *id)
     return 0;
 }
 
+int tracefs_read_format(int tracefs, const char *name, char **text)
+{
+    AUTO_FCLOSE FILE *file = NULL;
+    TRY(open_event_file(tracefs, name, "format", &file));
+    size_t capacity = 0;
+    ssize_t length = getdelim(text, &capacity, '\0', file);
+    return length < 0 ? error_errno("cannot read the format of '%s' in tracefs", name)
+                      : (int)length;
+}
+
 /* The name in a line such as "field:char comm[16];	offset:8; ...", or NULL. */
 static const char *field_name(char *line)
 {

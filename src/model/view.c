@@ -263,6 +263,12 @@ int view_init(struct view *view, const struct profile *profile, const struct vie
     return 0;
 }
 
+int view_check(const struct profile *profile, const struct view_options *options)
+{
+    CLEANUP(view_deinit) struct view view = {0};
+    return view_init(&view, profile, options);
+}
+
 void view_deinit(struct view *view)
 {
     vec_deinit(&view->labels);

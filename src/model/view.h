@@ -81,6 +81,9 @@ struct view {
  * cannot serve are. Deinit is safe on a zeroed view and after a failure. */
 int view_init(struct view *view, const struct profile *profile, const struct view_options *options);
 void view_deinit(struct view *view);
+/* Fails as view_init would. On a recording that has only begun, it finds options that are bound to
+ * fail at the end. */
+int view_check(const struct profile *profile, const struct view_options *options);
 
 /* "1.52 s", "1,234", "64 KiB": a weight for people. */
 struct short_text format_weight(enum unit unit, uint64_t weight);

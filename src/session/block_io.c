@@ -2,9 +2,7 @@
 
 #include <sys/ioctl.h>
 #include <sys/sysmacros.h>
-#include <traceevent/event-parse.h>
 
-#include "base/files.h"
 #include "base/reader.h"
 #include "model/facts.h"
 #include "model/latency.h"
@@ -13,6 +11,7 @@
 #include "pmu/record.h"
 #include "pmu/tracefs.h"
 #include "session/disks.h"
+#include "session/tracepoint_format.h"
 
 enum {
     /* A request makes about 200 bytes, so 2 MiB hold 50 ms of 200,000 requests a second. */
@@ -63,11 +62,6 @@ struct block_io {
     VEC(uint32_t) free_slots;
 };
 
-static void cleanup_parser(struct tep_handle **parser)
-{
-    tep_free(*parser);
-}
-
 static int find_field(struct tep_event *event, const char *name, struct field *place)
 {
     const struct tep_format_field *field = tep_find_any_field(event, name);
@@ -79,17 +73,9 @@ static int find_field(struct tep_event *event, const char *name, struct field *p
 
 static int describe_tracepoint(int tracefs, const char *name, struct tracepoint *tracepoint)
 {
-    char format[16384];
-    int length = TRY(file_read_text(format, sizeof(format),
-                                    "/proc/self/fd/%d/events/block/%s/format", tracefs, name));
-    CLEANUP(cleanup_parser) struct tep_handle *parser = tep_alloc();
-    if (!parser)
-        return error_no_memory();
-    /* It also fails on a print format that it does not know, which is not needed. */
-    struct tep_event *event = NULL;
-    tep_parse_format(parser, &event, format, length, "block");
-    if (!event)
-        return error_set(EPROTO, "the format of block:%s is not understood", name);
+    CLEANUP(cleanup_format_parser) struct tep_handle *parser = NULL;
+    struct tep_event *event;
+    TRY(tracepoint_format_load(&parser, tracefs, name, &event));
     tracepoint->id = event->id;
     TRY(find_field(event, "common_type", &tracepoint->type));
     TRY(find_field(event, "dev", &tracepoint->device));
@@ -102,10 +88,8 @@ static int describe_tracepoints(struct block_io *io)
     AUTO_CLOSE int tracefs = TRY(tracefs_open());
     for (enum step step = 0; step < STEP_COUNT; step++) {
         char name[64];
-        uint64_t id;
         snprintf(name, sizeof(name), "block:%s", step_names[step]);
-        TRY(tracefs_read_id(tracefs, name, &id)); /* for its account of a refusal */
-        TRY(describe_tracepoint(tracefs, step_names[step], &io->tracepoints[step]));
+        TRY(describe_tracepoint(tracefs, name, &io->tracepoints[step]));
     }
     return 0;
 }

@@ -1,18 +1,13 @@
 #include "session/fields.h"
 
 #include <string.h>
-#include <traceevent/event-parse.h>
 #include <traceevent/trace-seq.h>
 
-#include "base/files.h"
 #include "base/reader.h"
 #include "model/fields.h"
 #include "pmu/tracefs.h"
+#include "session/tracepoint_format.h"
 #include "unwind/symbols/symbolizer.h"
-
-enum {
-    MAX_FORMAT = 256 << 10
-};
 
 struct field_decoder {
     struct tep_handle *parser;
@@ -41,8 +36,6 @@ static int create(struct field_decoder **created)
     if (!decoder->parser || !decoder->line.buffer ||
         tep_set_function_resolver(decoder->parser, name_function, decoder) < 0)
         return error_no_memory();
-    tep_set_loglevel(TEP_LOG_NONE);
-    tep_set_long_size(decoder->parser, sizeof(long));
     return 0;
 }
 
@@ -80,12 +73,11 @@ static int add_fields(struct profile *profile, uint32_t event, const struct tep_
     return 0;
 }
 
-/* Symbols are read now, since later they would stall the rings. They give no offsets. */
-static int prepare_functions(struct field_decoder *decoder, char *format)
+/* Symbols are read now, since later they would stall the rings. */
+static int prepare_functions(struct field_decoder *decoder, const struct tep_event *format)
 {
-    for (char *next = format; (next = strstr(next, "%pS"));)
-        next[2] = 's';
-    if (decoder->kernel || !strstr(format, "%ps"))
+    const char *print_format = format->print_fmt.format;
+    if (decoder->kernel || !print_format || !strstr(print_format, "%ps"))
         return 0;
     return symbolizer_open_kernel(&decoder->kernel) == -ENOMEM ? -ENOMEM : 0;
 }
@@ -96,18 +88,9 @@ int field_decoder_add(struct field_decoder **decoder, struct profile *profile, u
     if (!*decoder)
         TRY(create(decoder));
     AUTO_CLOSE int tracefs = TRY(tracefs_open());
-    AUTO_FREE char *text = malloc(MAX_FORMAT);
-    AUTO_FREE char *subsystem = strndup(tracepoint, strcspn(tracepoint, ":"));
-    if (!text || !subsystem)
-        return error_no_memory();
-    int length = TRY(file_read_text(text, MAX_FORMAT, "/proc/thread-self/fd/%d/events/%s/%s/format",
-                                    tracefs, subsystem, tracepoint + strlen(subsystem) + 1));
-    TRY(prepare_functions(*decoder, text));
-    /* It also fails on a print format that it does not know, and then the fields still do. */
-    struct tep_event *format = NULL;
-    tep_parse_format((*decoder)->parser, &format, text, length, subsystem);
-    if (!format)
-        return error_set(EPROTO, "the format of '%s' is not understood", tracepoint);
+    struct tep_event *format;
+    TRY(tracepoint_format_load(&(*decoder)->parser, tracefs, tracepoint, &format));
+    TRY(prepare_functions(*decoder, format));
     TRY(vec_extend(&(*decoder)->events, event + 1));
     (*decoder)->events.items[event] = format;
     return add_fields(profile, event, format);

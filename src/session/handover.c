@@ -84,9 +84,6 @@ int handover_fill(struct handover *handover, struct pipeline *pipeline)
         sample->details = 0;
     profile->details.count = profile->details_kept = 0;
     profile->samples.count = profile->summed = profile->readings.count = 0;
-    profile->details.count = profile->details_kept = 0;
-    vec_each(sample, &handover->samples)
-        sample->details = 0;
     map_deinit(&profile->sum_index);
     handover->running_ns = 0;
     vec_each(account, &pipeline->waits.ledger.accounts)

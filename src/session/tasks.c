@@ -6,6 +6,9 @@
 #include "base/files.h"
 #include "session/procfs.h"
 
+#define TELL(tasks, news, ...)                                                                     \
+    ((tasks)->observer.news ? (tasks)->observer.news((tasks)->observer.context, __VA_ARGS__) : 0)
+
 /* The state letter of /proc/TID/stat for a thread that can run. */
 enum {
     READY = 'R'
@@ -37,12 +40,13 @@ static int end_task(struct tasks *tasks, struct task *task, uint64_t time)
     struct process *process = task->process;
     if (!process)
         return 0;
-    TRY(tasks->observer.ending(tasks->observer.context, task, time));
+    TRY(TELL(tasks, ending, task, time));
     task->process = NULL;
     if (--process->thread_count)
         return 0;
     tasks->live_processes--;
-    tasks->observer.process_ended(tasks->observer.context, process->pid);
+    if (tasks->observer.process_ended)
+        tasks->observer.process_ended(tasks->observer.context, process->pid);
     return forget_program(process);
 }
 
@@ -95,7 +99,7 @@ static int begin_process(struct tasks *tasks, pid_t pid, uint64_t time, struct p
     TRY(note_if_dropped(tasks, *process));
     **process = (struct process){.pid = pid, .born = unix_time_before(CLOCK_MONOTONIC, time)};
     tasks->live_processes++;
-    return tasks->observer.process_began(tasks->observer.context, pid);
+    return TELL(tasks, process_began, pid);
 }
 
 static int begin_task(struct tasks *tasks, struct process *process, pid_t tid, const char *name,
@@ -179,7 +183,7 @@ int tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t time, str
             unix_time_before(CLOCK_BOOTTIME, status.started * (NS_PER_S / sysconf(_SC_CLK_TCK)));
         TRY(discover_mappings(tasks, process, tid));
     }
-    return tasks->observer.began(tasks->observer.context, *task, status.state, time);
+    return TELL(tasks, began, *task, status.state, time);
 }
 
 int tasks_fork(struct tasks *tasks, const struct record_task *record, uint64_t time)
@@ -199,7 +203,7 @@ int tasks_fork(struct tasks *tasks, const struct record_task *record, uint64_t t
             TRY(need_jit(tasks, process));
     }
     TRY(begin_task(tasks, process, (pid_t)record->tid, thread_name(tasks, parent->thread), &task));
-    return tasks->observer.began(tasks->observer.context, task, READY, time);
+    return TELL(tasks, began, task, READY, time);
 }
 
 int tasks_exit(struct tasks *tasks, const struct record_task *record, uint64_t time)
@@ -223,7 +227,7 @@ static int set_name(struct tasks *tasks, struct task *task, const char *name, ui
     const struct profile_thread *row = &profile->threads.items[task->thread];
     if (strcmp(profile_text(profile, row->name), name) == 0)
         return 0;
-    TRY(tasks->observer.renaming(tasks->observer.context, task, time));
+    TRY(TELL(tasks, renaming, task, time));
     task->thread = TRY(profile_add_thread(profile, row->pid, row->tid, name, (int)task->thread));
     return 0;
 }
@@ -240,7 +244,7 @@ int tasks_rename(struct tasks *tasks, const struct record_name *record, uint64_t
         if (!process)
             TRY(begin_process(tasks, (pid_t)record->pid, time, &process));
         TRY(begin_task(tasks, process, (pid_t)record->tid, name, &task));
-        TRY(tasks->observer.began(tasks->observer.context, task, 0, time));
+        TRY(TELL(tasks, began, task, 0, time));
     }
     if (!record->is_exec)
         return 0;
@@ -263,7 +267,7 @@ static int resume_if_dropped(struct tasks *tasks, pid_t pid)
     TRY(begin_process(tasks, pid, time, &process));
     process->in_exec = true;
     TRY(begin_task(tasks, process, pid, name, &task));
-    return tasks->observer.began(tasks->observer.context, task, 0, time);
+    return TELL(tasks, began, task, 0, time);
 }
 
 int tasks_map(struct tasks *tasks, const struct record_mapping *record)

@@ -25,7 +25,7 @@ struct task {
 };
 
 /* Told after a task begins, and before it ends or takes another row. `state` is the letter of
- * /proc/TID/stat, or 0 for a task that is known to be on a CPU. */
+ * /proc/TID/stat, or 0 for a task that is known to be on a CPU. Any may be NULL. */
 struct task_observer {
     int (*began)(void *context, const struct task *task, char state, uint64_t time);
     int (*renaming)(void *context, const struct task *task, uint64_t time);

@@ -65,13 +65,6 @@ static int end_run(struct supervisor *supervisor, struct recorder *recorder)
     return recorder_finish(recorder);
 }
 
-/* Finds a view that this recording cannot serve before the command runs, not after. */
-static int check_view(const struct profile *profile, const struct view_options *options)
-{
-    CLEANUP(view_deinit) struct view view = {0};
-    return view_init(&view, profile, options);
-}
-
 static int present(const struct record_settings *settings, struct record_outputs *outputs,
                    struct recorder *recorder)
 {
@@ -106,7 +99,7 @@ static int run_record(void *context, char **command)
     TRY(recorder_create(&settings->sampling.recorder, &target, &recorder));
     scheduling_wake_promptly();
     TRY(recorder_start(recorder));
-    TRY(check_view(recorder_profile(recorder), &settings->export.view));
+    TRY(view_check(recorder_profile(recorder), &settings->export.view));
     int exec_status = supervisor_start(&supervisor, settings->target.duration);
     if (exec_status)
         return exec_status;

@@ -91,13 +91,6 @@ static int prepare_display(struct top *top, bool has_command)
     return capture_open(&display->capture);
 }
 
-/* Finds a view that this recording cannot serve before the command runs, not after. */
-static int check_view(const struct top *top)
-{
-    CLEANUP(view_deinit) struct view view = {0};
-    return view_init(&view, recorder_profile(top->recorder), &top->settings->board.view);
-}
-
 static int follow_run(struct top *top)
 {
     struct supervisor *supervisor = &top->supervisor;
@@ -172,7 +165,7 @@ static int run_top(void *context, char **command)
         return error_prefix(code, "with no command or -p, top watches the whole machine");
     TRY(code);
     TRY(recorder_start(top.recorder));
-    TRY(check_view(&top));
+    TRY(view_check(recorder_profile(top.recorder), &settings->board.view));
     int exec_status = supervisor_start(&top.supervisor, settings->target.duration);
     if (exec_status)
         return exec_status;

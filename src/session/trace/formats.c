@@ -1,47 +1,21 @@
 #include "session/trace/formats.h"
 
-#include <traceevent/event-parse.h>
-
-#include "base/files.h"
 #include "base/reader.h"
 #include "model/trace/words.h"
 #include "pmu/tracefs.h"
-
-struct parsed {
-    struct tep_handle *parser;
-    struct tep_event *event;
-};
-
-static void parsed_deinit(struct parsed *parsed)
-{
-    tep_free(parsed->parser);
-}
-
-static int parse_format(int tracefs, const char *system, const char *name, struct parsed *parsed)
-{
-    char text[16384];
-    int length = TRY(file_read_text(text, sizeof(text), "/proc/self/fd/%d/events/%s/%s/format",
-                                    tracefs, system, name));
-    if (!(parsed->parser = tep_alloc()))
-        return error_no_memory();
-    /* It also fails on a print format that it does not know, which is not needed. */
-    tep_parse_format(parsed->parser, &parsed->event, text, length, system);
-    return parsed->event ? 0
-                         : error_set(EPROTO, "the format of %s:%s is not understood", system, name);
-}
+#include "session/tracepoint_format.h"
 
 static int read_raw_format(int tracefs, const char *name, const char *payload, uint64_t *id,
                            size_t *number_offset, size_t *payload_offset)
 {
-    char full_name[64];
-    snprintf(full_name, sizeof(full_name), "raw_syscalls:%s", name);
-    TRY(tracefs_read_id(tracefs, full_name, id));
-    CLEANUP(parsed_deinit) struct parsed parsed = {0};
-    TRY(parse_format(tracefs, "raw_syscalls", name, &parsed));
-    const struct tep_format_field *number = tep_find_field(parsed.event, "id");
-    const struct tep_format_field *rest = tep_find_field(parsed.event, payload);
+    CLEANUP(cleanup_format_parser) struct tep_handle *parser = NULL;
+    struct tep_event *event;
+    TRY(tracepoint_format_load(&parser, tracefs, name, &event));
+    const struct tep_format_field *number = tep_find_field(event, "id");
+    const struct tep_format_field *rest = tep_find_field(event, payload);
     if (!number || !rest || number->size != sizeof(uint64_t))
-        return error_set(EPROTO, "the format of %s is not understood", full_name);
+        return error_set(EPROTO, "the format of %s is not understood", name);
+    *id = event->id;
     *number_offset = number->offset;
     *payload_offset = rest->offset;
     return 0;
@@ -51,10 +25,10 @@ int call_formats_init(struct call_formats *formats)
 {
     formats->tracefs = TRY(tracefs_open());
     struct raw_formats *raw = &formats->raw;
-    TRY(read_raw_format(formats->tracefs, "sys_enter", "args", &raw->entry, &raw->entry_number,
-                        &raw->entry_arguments));
-    return read_raw_format(formats->tracefs, "sys_exit", "ret", &raw->exit, &raw->exit_number,
-                           &raw->exit_result);
+    TRY(read_raw_format(formats->tracefs, "raw_syscalls:sys_enter", "args", &raw->entry,
+                        &raw->entry_number, &raw->entry_arguments));
+    return read_raw_format(formats->tracefs, "raw_syscalls:sys_exit", "ret", &raw->exit,
+                           &raw->exit_number, &raw->exit_result);
 }
 
 void call_formats_deinit(struct call_formats *formats)
@@ -103,19 +77,20 @@ static int read_call_format(int tracefs, struct syscall_id id, struct call_forma
     signature_init(&format->signature, id);
     const char *call = id.is_32bit ? NULL : syscall_id_name(id);
     char name[64];
-    snprintf(name, sizeof(name), "sys_enter_%s", call ? function_of(call) : "");
-    CLEANUP(parsed_deinit) struct parsed parsed = {0};
-    int code = call ? parse_format(tracefs, "syscalls", name, &parsed) : -ENOENT;
+    snprintf(name, sizeof(name), "syscalls:sys_enter_%s", call ? function_of(call) : "");
+    CLEANUP(cleanup_format_parser) struct tep_handle *parser = NULL;
+    struct tep_event *event = NULL;
+    int code = call ? tracepoint_format_load(&parser, tracefs, name, &event) : -ENOENT;
     if (code < 0) {
         signature_add_registers(&format->signature);
         return code == -ENOMEM ? code : 0;
     }
-    format->tracepoint = parsed.event->id;
+    format->tracepoint = event->id;
     /* The first field is the call's number. */
-    const struct tep_format_field *field = parsed.event->format.fields;
+    const struct tep_format_field *field = event->format.fields;
     while (field && (field = field->next) && !(field->flags & TEP_FIELD_IS_DYNAMIC)) {
         signature_add(&format->signature, call, field->type, field->name);
-        find_path(parsed.event, format);
+        find_path(event, format);
     }
     return 0;
 }

@@ -54,26 +54,6 @@ static int task_ending(void *context, const struct task *task, uint64_t time)
                                 since_origin(tracer, MIN(time, tracer->end)));
 }
 
-static int task_began(UNUSED void *context, UNUSED const struct task *task, UNUSED char state,
-                      UNUSED uint64_t time)
-{
-    return 0;
-}
-
-static int task_renaming(UNUSED void *context, UNUSED const struct task *task, UNUSED uint64_t time)
-{
-    return 0;
-}
-
-static int process_began(UNUSED void *context, UNUSED pid_t pid)
-{
-    return 0;
-}
-
-static void process_ended(UNUSED void *context, UNUSED pid_t pid)
-{
-}
-
 static int take_paths(struct tracer *tracer, const struct task *task, int32_t number,
                       const struct record_sample *sample)
 {
@@ -170,8 +150,7 @@ static int open_pipeline(struct tracer *tracer)
     TRY(call_formats_init(&tracer->formats));
     TRY(trace_streams_open(pipeline, tracer->options, &tracer->formats, &tracer->spec));
     return pipeline_init_tasks(pipeline,
-                               (struct task_observer){task_began, task_renaming, task_ending,
-                                                      process_began, process_ended, tracer});
+                               (struct task_observer){.ending = task_ending, .context = tracer});
 }
 
 int tracer_create(const struct trace_options *options, const struct target *target,
