@@ -6,7 +6,7 @@ import signal
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from harness import SANITIZED, build, wait_until
+from harness import SANITIZED, build, program, wait_until
 from pytest import approx
 from tmux_screen import Screen, function_rows, has_ended, hottest, sample_count, state_of
 
@@ -251,4 +251,45 @@ def test_lost_samples_are_said(screen):
     start = cpu_ticks(screen.pid("live"))
     wait_until(lambda: cpu_ticks(screen.pid("live")) > start + 50)
     os.kill(screen.pid("ptk"), signal.SIGCONT)
-    screen.wait(lambda text: re.search(r"samples, [1-9][\d,]* lost(.|\n)*were lost", text))
+    screen.wait(lambda text: re.search(r"samples, [1-9][\d,]* lost(.|\n)*of late.*were lost", text))
+
+
+def suspend(screen):
+    screen.press("C-z")
+    wait_until(lambda: state_of(screen.pid("ptk")) == "T")
+    screen.wait("Stopped")
+
+
+def test_a_suspended_job_can_be_killed(screen):
+    watch(screen)
+    suspend(screen)
+    screen.enter("kill %1")
+    wait_until(lambda: has_ended(screen.pid("ptk")) and has_ended(screen.pid("live")))
+    wait_until(screen.is_plain)
+
+
+def test_a_job_that_began_in_the_background_can_be_killed(screen):
+    screen.enter(f"{program('ptk')} top -- sleep 100 & echo $! >ptk.pid; echo began $?")
+    screen.wait("began 0")
+    wait_until(lambda: state_of(screen.pid("ptk")) == "T")
+    screen.enter("kill %1")
+    wait_until(lambda: has_ended(screen.pid("ptk")))
+
+
+def test_it_samples_on_in_the_background(screen):
+    before = sample_count(watch(screen))
+    suspend(screen)
+    screen.enter("bg")
+    start = cpu_ticks(screen.pid("live"))
+    wait_until(lambda: cpu_ticks(screen.pid("live")) > start + 20)
+    assert screen.is_plain() and state_of(screen.pid("ptk")) != "T"
+    screen.enter("fg")
+    screen.wait(lambda text: sample_count(text) > before + 100 and "? help" in text)
+    screen.press("q")
+    screen.ended(0)
+
+
+def test_forgotten_samples_do_not_pass_for_an_idle_target(screen):
+    watch(screen)
+    screen.press("p", "z")
+    assert "hardly ran" not in screen.wait("No recent samples")

@@ -152,3 +152,8 @@ def test_memory_stays_flat_while_stacks_never_repeat(me):
         process.communicate()
     # Keeping these stacks would take 6,000 samples x 45 new frames x 40 bytes.
     assert late - early < 5e6
+
+
+def test_an_empty_table_says_why(me):
+    text = me.ptk("top", "-e", "major-faults", "-c", 10**9, "--", "true").stdout
+    assert text.endswith("Function\nNo recent samples\n")

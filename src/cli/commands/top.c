@@ -151,6 +151,10 @@ static int run_top(void *context, char **command)
 {
     struct top_settings *settings = context;
     TRY(sampling_settings_resolve(&settings->sampling));
+    if (settings->board.view.kind == VIEW_WAIT && settings->sampling.recorder.no_waits)
+        return error_set(EUSAGE, "--view wait has nothing to show with --no-waits");
+    if (wants_screen(settings))
+        terminal_await_foreground();
     bool has_no_target = !command[0] && target_spec_is_command(&settings->target.spec);
     settings->target.spec.all_cpus |= has_no_target;
 

@@ -122,14 +122,31 @@ static int describe(struct board *board)
     return board->title && board->counts && board->split ? 0 : -ENOMEM;
 }
 
-/* A module that is still being read would pass for one without symbols. */
-static void drop_naming_problems(struct health *health)
+static bool is_kind(const struct problem *problem, const char *kind)
 {
+    return strcmp(problem->kind, kind) == 0;
+}
+
+/* The checks of health speak as if the faded samples were a whole run. */
+static int reword_problems(struct board *board)
+{
+    const struct window *window = board->window;
+    struct health *health = &board->health;
     size_t kept = 0;
-    vec_each(problem, &health->problems)
-        if (strcmp(problem->kind, "unnamed") != 0)
-            health->problems.items[kept++] = *problem;
+    vec_each(problem, &health->problems) {
+        /* A module that is still being read would pass for one without symbols. */
+        if (is_kind(problem, "unnamed") && window->handover.names_to_come)
+            continue;
+        if (is_kind(problem, "few_samples") && !health->samples && window->totals.samples)
+            continue;
+        if (is_kind(problem, "lost") || is_kind(problem, "truncated"))
+            problem->message = WORDS("of late, %s", problem->message);
+        if (!problem->message)
+            return -ENOMEM;
+        health->problems.items[kept++] = *problem;
+    }
     health->problems.count = kept;
+    return 0;
 }
 
 int board_init(struct board *board, const struct window *window,
@@ -144,8 +161,7 @@ int board_init(struct board *board, const struct window *window,
     TRY(breakdown_init(&board->breakdown, &board->view, options->keys));
     TRY(choose_rows(board, options));
     TRY(health_init(&board->health, window->profile));
-    if (window->handover.names_to_come)
-        drop_naming_problems(&board->health);
+    TRY(reword_problems(board));
     return describe(board);
 }
 

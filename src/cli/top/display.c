@@ -8,6 +8,11 @@
 #include "cli/top/plain.h"
 #include "cli/top/terminal.h"
 
+/* A running job gets no signal when the shell gives it the terminal. */
+enum {
+    FOREGROUND_CHECK_MS = 100
+};
+
 enum source {
     SOURCE_WAKE,
     SOURCE_KEYS,
@@ -30,7 +35,7 @@ static int take_in(struct display *display)
 static int respond(struct display *display)
 {
     TRY(take_in(display));
-    if (!display->is_interactive)
+    if (!terminal_is_up())
         return 0;
     for (int key; (key = terminal_take_key()) != PRESSED_NOTHING;)
         TRY(browser_press(&display->browser, key));
@@ -40,15 +45,17 @@ static int respond(struct display *display)
 /* Returns once there is something to show, or false if the terminal is gone. */
 static bool await_news(struct display *display)
 {
-    bool interactive = display->is_interactive;
+    bool interactive = display->is_interactive, in_background = interactive && !terminal_is_up();
     struct pollfd sources[SOURCE_COUNT] = {
         [SOURCE_WAKE] = {display->wake_fd, POLLIN, 0},
-        [SOURCE_KEYS] = {interactive ? terminal_key_fd() : -1, POLLIN, 0},
+        [SOURCE_KEYS] = {terminal_is_up() ? terminal_key_fd() : -1, POLLIN, 0},
         [SOURCE_SIGNALS] = {interactive ? terminal_signal_fd() : -1, POLLIN, 0},
         [SOURCE_COMMAND] = {display->capture.from_command, POLLIN, 0},
     };
     for (int ready = 0; ready <= 0;) {
-        ready = poll(sources, SOURCE_COUNT, -1);
+        ready = poll(sources, SOURCE_COUNT, in_background ? FOREGROUND_CHECK_MS : -1);
+        if (ready == 0)
+            break;
         if (ready > 0 && sources[SOURCE_COMMAND].revents) {
             capture_read(&display->capture);
             ready--;
@@ -64,11 +71,13 @@ static bool await_news(struct display *display)
 static int show_until_done(struct display *display)
 {
     do {
+        if (display->is_interactive && !terminal_is_up())
+            terminal_enter();
         pthread_mutex_lock(&display->lock);
         int code = respond(display);
         pthread_mutex_unlock(&display->lock);
         TRY(code);
-        if (display->is_interactive)
+        if (terminal_is_up())
             terminal_show(TAKE_LEAVING(display->browser.needs_repaint, false));
     } while (!display->browser.wants_to_quit && await_news(display) && !display->should_stop);
     return 0;
@@ -77,8 +86,6 @@ static int show_until_done(struct display *display)
 static void *run_thread(void *context)
 {
     struct display *display = context;
-    if (display->is_interactive)
-        terminal_enter();
     display->error = show_until_done(display);
     snprintf(display->error_text, sizeof(display->error_text), "%s", error_message());
     terminal_leave();

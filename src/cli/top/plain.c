@@ -27,6 +27,8 @@ int plain_print(FILE *out, const struct window *window, const struct board_optio
     CLEANUP(table_deinit) struct table table = {0};
     board_tabulate(&board, 0, entries, &table);
     TRY(table_print(&table, &screen));
+    if (!board.view.total)
+        fputs("No recent samples\n", out);
     if (!is_last)
         fputc('\n', out);
     return fflush(out) == 0 && !ferror(out) ? 0 : error_errno("cannot write to standard output");

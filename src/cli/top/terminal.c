@@ -123,6 +123,11 @@ static int check_type(void)
     return 0;
 }
 
+void terminal_await_foreground(void)
+{
+    tcdrain(STDOUT_FILENO);
+}
+
 int terminal_prepare(void)
 {
     TRY(load_curses());
@@ -154,8 +159,17 @@ static void fit_window(void)
     curses.clearok(terminal.window, true);
 }
 
+bool terminal_is_up(void)
+{
+    return terminal.is_up;
+}
+
 void terminal_enter(void)
 {
+    /* Touching the terminal would stop the job again, before it could act on the shell's `kill`. */
+    pid_t owner = tcgetpgrp(STDOUT_FILENO);
+    if (!terminal.is_up && owner > 0 && owner != getpgrp())
+        return;
     terminal.is_up = true;
     curses.wrefresh(terminal.window);
     curses.cbreak();

@@ -30,11 +30,16 @@ struct pen {
     bool inverse;
 };
 
+/* Stops a job that was started in the background until it is in the foreground. Call it before
+ * SIGTERM is blocked, so that such a job can be killed. */
+void terminal_await_foreground(void);
 /* Fails if the terminal cannot show a full screen. Call it before any thread is created, for it
  * takes over SIGWINCH, SIGTSTP and SIGCONT, and sees to it that no signal but SIGKILL ends the
  * process with the screen still up. */
 int terminal_prepare(void);
+/* Puts the screen up, unless the job is in the background. Keys and drawing need it up. */
 void terminal_enter(void);
+bool terminal_is_up(void);
 /* Each puts the terminal back as it was, if need be. The second is async-signal-safe. */
 void terminal_leave(void);
 void terminal_rescue(void);
