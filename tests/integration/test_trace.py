@@ -65,7 +65,8 @@ def test_dd_matches_strace_call_for_call(tracer):
 def test_the_syscalls_lab_matches_strace_call_for_call(tracer):
     lab = [program("labs/syscalls"), "--log-access", "--passes", 1]
     ours = counts(summary(tracer, *lab))
-    assert ours == strace_counts(tracer, *lab)
+    # The lab's heap grows by steps that differ from run to run.
+    assert {**ours, "brk": None} == {**strace_counts(tracer, *lab), "brk": None}
     assert ours["write"][0] >= 4194
 
 
@@ -326,3 +327,11 @@ def test_an_ordinary_user_is_told_what_is_needed(ordinary):
     assert "cannot trace system calls" in message and "as root" in message
     assert "tracefs" in message and "kernel.perf_event_paranoid=1" in message
     assert os.listdir(ordinary.dir) == []
+
+
+def test_a_reader_that_has_had_enough_ends_the_run(tracer):
+    command = ["sh", "-c", "while :; do : </dev/null; done"]
+    with tracer.start(program("ptk"), "trace", "--paths", "none", "-o", "-", *command) as ptk:
+        assert "execve(" in ptk.stdout.readline()
+        ptk.stdout.close()
+        assert (ptk.wait(60), ptk.stderr.read()) == (0, "")

@@ -128,6 +128,15 @@ static int present(struct trace_run *run, bool command_ended)
     return 0;
 }
 
+static int trace_to_the_end(struct trace_run *run, struct supervisor *supervisor)
+{
+    TRY(follow_run(run, supervisor));
+    bool command_ended = supervisor->target->kind == TARGET_COMMAND && supervisor->launch.ended;
+    supervisor_terminate(supervisor);
+    TRY(await_names(run->tracer, supervisor));
+    return present(run, command_ended);
+}
+
 static int run_trace(void *context, char **command)
 {
     struct trace_settings *settings = context;
@@ -148,11 +157,12 @@ static int run_trace(void *context, char **command)
     int exec_status = supervisor_start(&supervisor, settings->target.duration);
     if (exec_status)
         return exec_status;
-    TRY(follow_run(&run, &supervisor));
-    bool command_ended = target.kind == TARGET_COMMAND && supervisor.launch.ended;
-    supervisor_terminate(&supervisor);
-    TRY(await_names(run.tracer, &supervisor));
-    TRY(present(&run, command_ended));
+    int code = trace_to_the_end(&run, &supervisor);
+    /* A reader that has had enough, as `head`, ends the run as --for does. */
+    if (code < 0 && code != -EPIPE)
+        return code;
+    supervisor.timed_out |= !supervisor.ended;
+    clearerr(stdout);
     return supervisor_finish(&supervisor);
 }
 
