@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "base/units.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "export/format.h"
+#include "model/facts.h"
 
 int input_choose(const char *option_i, char **operands, const char **path)
 {
@@ -24,6 +26,18 @@ void input_warn(const struct profile *profile)
         if (notice->remedy)
             say("%s", profile_text(profile, notice->remedy));
     }
+}
+
+void input_warn_of_loss(const struct profile *profile)
+{
+    uint64_t lost, taken = 0;
+    if (!fact_number(profile, FACT_LOST, NULL, &lost) || !lost)
+        return;
+    vec_each(sample, &profile->samples)
+        taken += sample->state == STATE_RUNNING ? sample->count : 0;
+    if (lost >= taken / 100)
+        say("the recording lost %s samples (%s), so its totals are too low",
+            format_count(lost).text, format_share(lost, taken + lost).text);
 }
 
 int input_load(const char *path, struct profile **profile)

@@ -9,3 +9,5 @@ int input_choose(const char *option_i, char **operands, const char **path);
 int input_load(const char *path, struct profile **profile);
 /* Prints the profile's notices of kind NOTICE_INPUT. */
 void input_warn(const struct profile *profile);
+/* For outputs that have no health section: says if one sample in a hundred or more was lost. */
+void input_warn_of_loss(const struct profile *profile);

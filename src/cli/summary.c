@@ -48,7 +48,10 @@ static int print_times(const struct screen *screen, const struct profile *profil
 
 static bool is_shown(const struct view *view, const struct profile_event *event)
 {
-    return strcmp(profile_text(view->profile, event->name), view->event) == 0;
+    const char *name = profile_text(view->profile, event->name);
+    size_t length = strlen(name);
+    return strncmp(name, view->event, length) == 0 &&
+           view->event[length] == (view->field_name ? '.' : '\0');
 }
 
 static int print_samples(const struct screen *screen, const struct view *view)
@@ -57,16 +60,18 @@ static int print_samples(const struct screen *screen, const struct view *view)
     if (!view_counts_samples(view))
         return screen_paragraph(screen, STYLE_PLAIN, "", 2, "Total weight: %s", total.text);
     struct phrase details = {0};
+    bool is_estimate = false;
     /* perf script text may name no event, and is then said to hold "samples". */
     const char *what = strcmp(view->event, "samples") == 0 ? "" : view->event;
     vec_each(event, &view->profile->events) {
+        is_estimate |= is_shown(view, event) && event->frequency && view->unit == UNIT_COUNT;
         if (is_shown(view, event) && event->frequency)
             phrase_add(&details, "at %s Hz", format_count(event->frequency).text);
         else if (is_shown(view, event) && event->period > 1)
             phrase_add(&details, "one in %s", format_count(event->period).text);
     }
     if (view->unit != UNIT_SAMPLES && view->samples)
-        phrase_add(&details, "%s in all", total.text);
+        phrase_add(&details, "%s%s in all", is_estimate ? "roughly " : "", total.text);
     return screen_paragraph(screen, STYLE_PLAIN, "", 2, "%s sample%s%s%s%s%s%s",
                             format_count(view->samples).text, view->samples == 1 ? "" : "s",
                             what[0] ? " of " : "", what, view->kind == VIEW_CPU ? "" : " time",

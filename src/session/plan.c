@@ -139,6 +139,23 @@ static int prepare_fields(const struct planner *planner, const struct stream *st
                               "run ptk as root, or lower kernel.perf_event_paranoid to -1");
 }
 
+/* The kernel suits the period to the rate so far, and for events that come in bursts a sample's
+ * weight is then far from what it stands for. */
+static int note_rough_totals(const struct planner *planner, const struct stream *stream)
+{
+    uint32_t type = stream->attr.type;
+    if (!planner->options->frequency || stream->event->is_clock ||
+        (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+         type != PERF_TYPE_BREAKPOINT))
+        return 0;
+    char message[384];
+    snprintf(message, sizeof(message),
+             "with -F, the totals of '%s' are estimates that may be several times off",
+             stream->name);
+    return profile_add_notice(planner->profile, NOTICE_RUN, message,
+                              "take every Nth with -c N instead, or count with 'ptk stat'");
+}
+
 static int add_event(const struct planner *planner, const struct event_spec *event)
 {
     enum {
@@ -168,6 +185,7 @@ static int add_event(const struct planner *planner, const struct event_spec *eve
             TRY(prepare_fields(planner, &stream));
         TRY(vec_push(&planner->sampler->streams, stream));
     }
+    TRY(note_rough_totals(planner, &stream));
     int id = TRY(profile_add_event(
         profile, event->name, event->is_clock ? UNIT_MICROSECONDS : UNIT_COUNT, EVENT_SAMPLED));
     if (profile_time_event(profile) == id) {

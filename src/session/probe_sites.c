@@ -137,6 +137,13 @@ static int explain_missing(const struct search *search)
     int code =
         error_set(ENOENT, "%s %s no function '%s'", search->path,
                   search->has_all_symbols ? "has" : "is stripped, and exports", search->wanted);
+    const char *colon = strrchr(search->wanted, ':');
+    if (colon && colon > search->wanted && colon[-1] != ':')
+        return error_remedy(code, "a probe takes no modifiers, and its binary's path no colon");
+    if (strstr(search->wanted, "0x") == search->wanted ||
+        fnmatch("*+[0-9]*", search->wanted, 0) == 0)
+        return error_remedy(code, "a uprobe takes a function's name, not an address or an offset; "
+                                  "mem:ADDRESS:x counts one instruction");
     if (strchr(search->wanted, '('))
         return error_remedy(code, "leave out the parameters, or give an overload's mangled name");
     return suggest_similar(code, search,
@@ -161,6 +168,10 @@ static int search_function(struct search *search)
     TRY(search_tables(search));
     if (search->is_ifunc && !search->is_pattern)
         return explain_ifunc(search);
+    if (search->is_ifunc)
+        search->sites->caveat =
+            "it also matches IFUNCs, whose calls are counted only if it matches "
+            "their implementations too";
     return search->sites->offsets.count ? 0 : explain_missing(search);
 }
 

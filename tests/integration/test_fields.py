@@ -127,3 +127,20 @@ def test_a_stored_recording_with_fields_still_reads_the_same(me):
     stored = ROOT / "tests" / "formats" / "version-1-fields.ptk"
     assert me.ptk("script", stored).stdout == stored.with_suffix(".txt").read_text()
     assert sum(me.folded(stored, "--weight-by", "count").values()) == 300
+
+
+@pytest.mark.parametrize("outputs", [[], ["-o", "profile.ptk"]])
+def test_a_weight_that_turns_out_negative_costs_no_recording(tracer, outputs):
+    options = ("-e", "syscalls:sys_exit_read", "--weight-by", "ret", *outputs)
+    said = tracer.ptk("record", *options, "--", "sh", "-c", "cat .; true", status=125).stderr
+    assert said.count("is negative") == 1 and "Wrote profile.ptk\n" in said
+    assert sum(tracer.folded("--weight-by", "+ret").values()) > 0
+
+
+def test_a_sum_with_lost_samples_is_said_to_be_low(tracer):
+    flood = "dd if=/dev/zero of=/dev/null bs=1 count=20000 status=none"
+    script = f"kill -STOP $PPID; {flood}; kill -CONT $PPID"
+    said = tracer.ptk("record", "-e", WRITE, "--weight-by", "count", "sh", "-c", script).stderr
+    assert "were lost" in said and "Also recorded" not in said
+    for command in ["script"], ["export", "--format", "folded"]:
+        assert "totals are too low" in tracer.ptk(*command, "--weight-by", "count").stderr

@@ -177,6 +177,9 @@ def test_a_running_process_is_timed(prober):
         ("uprobe:./nowhere:f", "cannot open ./nowhere"),
         ("uprobe:/etc/passwd:f", "not an ELF file"),
         ("uprobe:libc:*", "more than 256 functions"),
+        ("uprobe:PROBED:counted:u", "takes no modifiers"),
+        ("uprobe:PROBED:counted+4", "not an address or an offset"),
+        ("uprobe:PROBED:0x1200", "not an address or an offset"),
         ("uprobe:malloc", "both a binary and a symbol"),
         ("mem:0x1001/4", "not a multiple of the length"),
         ("mem:0x1000/3", r"is not mem:ADDRESS\["),
@@ -215,3 +218,28 @@ def test_breakpoints_count_accesses_in_children_too(anyone):
     for command, status in ("record", 125), ("stat", 0):
         refused = anyone.ptk(command, "-e", too_many, "--", "true", status=status)
         assert "debug registers" in refused.stderr
+
+
+def test_a_probe_that_is_never_hit_says_what_to_check(prober):
+    stat = ("stat", "-e", f"uprobe:{probed()}:counted", "--")
+    assert "never hit" not in prober.ptk(*stat, probed()).stderr
+    copy = shutil.copy(probed(), prober.dir)
+    assert re.search(r"never hit(.|\n)*this very file", prober.ptk(*stat, copy).stderr)
+
+
+@pytest.mark.skipif(not (PMUS / "breakpoint").exists(), reason="needs hardware breakpoints")
+def test_an_address_in_a_pie_is_no_silent_zero(anyone):
+    event = f"mem:{address_of(probed(), 'variable'):#x}:w"
+    assert "-no-pie" in anyone.ptk("stat", "-e", event, "--", probed(), "watched").stderr
+
+
+def test_a_pattern_says_that_it_leaves_out_ifuncs(prober):
+    assert "IFUNC" in prober.ptk("stat", "-e", "uprobe:libc:strs??", "true").stderr
+
+
+def test_a_total_at_a_frequency_is_called_an_estimate(prober):
+    events = ("-e", f"uprobe:{probed()}:counted", "--call-graph", "none")
+    rough = prober.ptk("record", *events, "-F", 100, "--", probed()).stderr
+    assert "roughly" in rough and "may be several times off" in rough
+    exact = prober.ptk("record", *events, "--", probed()).stderr
+    assert ", 1,000 in all" in exact and "estimates that" not in exact

@@ -149,6 +149,7 @@ static int run_export(void *parsed, char **operands)
     CLEANUP(cleanup_profile) struct profile *profile = NULL;
     TRY(load_inputs(&settings->inputs, needs_times(&plan, &settings->options), &profile));
     TRY(check_view(&plan, profile, &settings->options.view));
+    input_warn_of_loss(profile);
     /* A limit on file sizes is then an error like a full disk, and leaves no temporary file. */
     signal(SIGXFSZ, SIG_IGN);
     vec_each(destination, &plan)

@@ -75,7 +75,14 @@ static int present(const struct record_settings *settings, struct record_outputs
         return all_written;
     }
     const char *path = outputs->live && outputs->live->written ? outputs->live->path : NULL;
-    TRY(summary_print(stderr, profile, &settings->export.view, path));
+    int code = summary_print(stderr, profile, &settings->export.view, path);
+    /* Only its values can show that a field is no weight. A failed output has said so already. */
+    if (code == -ERANGE) {
+        if (TAKE_LEAVING(all_written, false))
+            say_error();
+        code = summary_print(stderr, profile, &(struct view_options){0}, path);
+    }
+    TRY(code);
     TRY(calls_print(stderr, profile));
     TRY(context_print_latencies(stderr, profile));
     record_outputs_announce(outputs);

@@ -17,6 +17,7 @@ static int run_script(void *parsed, char **operands)
     TRY(input_choose(settings->input, operands, &path));
     CLEANUP(cleanup_profile) struct profile *profile = NULL;
     TRY(input_load(path, &profile));
+    input_warn_of_loss(profile);
     return perf_script_write(stdout, profile, &settings->options);
 }
 

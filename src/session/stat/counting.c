@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "pmu/probe.h"
 #include "session/stat/selection.h"
 
 enum {
@@ -274,6 +275,20 @@ static int add_checked_count(const struct counter *counter, const struct count *
     return add_count(counter, count, measure);
 }
 
+/* A probe in the wrong place counts a zero that looks like any other. */
+static void doubt_zero(const struct event_spec *event, struct measure *measure)
+{
+    if (event->probe && event->probe->is_user)
+        measure->remedy = "if it should have been, see that the target runs this very file, and "
+                          "that the function is not inlined";
+    else if (attributes_of(event)->type == PERF_TYPE_BREAKPOINT)
+        measure->remedy = "if it should have been, give the address at run time, with 0x: nm's is "
+                          "that only in a program linked with -no-pie";
+    else
+        return;
+    measure->reason = "it was never hit in a run";
+}
+
 int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struct rusage *usage,
                      struct stat_result *result)
 {
@@ -288,6 +303,8 @@ int counting_add_run(struct counting *counting, uint64_t elapsed_ns, const struc
             TRY(measure_add_run(measure, usage_value(counter->event, usage), MEASURE_COUNTED, 1));
         else if (uses_rusage(counting, counter))
             TRY(add_missing(measure, "it comes from rusage, and the command has not ended", NULL));
+        if (!counter->refusal && !count.value && measure->status == MEASURE_COUNTED)
+            doubt_zero(counter->event, measure);
     }
     TRY(add_metric(&result->whole, METRIC_ELAPSED, (double)elapsed_ns / 1e9));
     /* The kernel's peak includes the copy of ptk that the command was before its exec. */
