@@ -63,10 +63,11 @@ def test_dd_matches_strace_call_for_call(tracer):
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer's own calls vary, and it refuses strace")
 def test_the_syscalls_lab_matches_strace_call_for_call(tracer):
-    lab = [program("labs/syscalls"), "--log-access", "--passes", 1]
+    # How far its heap grows depends on the times that it measures, so the heap gets room at once.
+    roomy = ["env", "GLIBC_TUNABLES=glibc.malloc.top_pad=16777216"]
+    lab = [*roomy, program("labs/syscalls"), "--log-access", "--passes", 1]
     ours = counts(summary(tracer, *lab))
-    # The lab's heap grows by steps that differ from run to run.
-    assert {**ours, "brk": None} == {**strace_counts(tracer, *lab), "brk": None}
+    assert ours == strace_counts(tracer, *lab)
     assert ours["write"][0] >= 4194
 
 
