@@ -1,6 +1,7 @@
 #include "samples/tdb/monitor.h"
 
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 #include "base/output.h"
 #include "base/units.h"
@@ -16,6 +17,17 @@ static int adopt(int code)
     return error_remedy(error_set(code, "%s", ptk_error_message()), "%s", ptk_error_remedy());
 }
 
+/* Finds an unknown ending before the work is done rather than after, and spares an old file. */
+static int try_saving(ptk_sampler *sampler, const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0)
+        return 0;
+    TRY(adopt(ptk_sampler_save(sampler, path)));
+    unlink(path);
+    return 0;
+}
+
 int monitor_start(struct monitor *monitor)
 {
     if (monitor->regions_path && monitor->regions_path[0])
@@ -25,7 +37,10 @@ int monitor_start(struct monitor *monitor)
     if (!monitor->profile_path)
         return 0;
     TRY(output_check(monitor->profile_path));
-    return adopt(ptk_sampler_start(NULL, &monitor->sampler));
+    struct ptk_sampler_options options = {.size = sizeof(options), .flags = PTK_SAMPLER_PAUSED};
+    TRY(adopt(ptk_sampler_start(&options, &monitor->sampler)));
+    TRY(try_saving(monitor->sampler, monitor->profile_path));
+    return adopt(ptk_sampler_resume(monitor->sampler));
 }
 
 static int print_regions(void)

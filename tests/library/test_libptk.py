@@ -213,5 +213,6 @@ def test_tdb_profiles_itself_and_times_its_steps(ordinary):
     table = ordinary.run(*tdb, "check", "--regions").stderr.splitlines()[1:]
     calls = dict(line.split()[:2] for line in table)
     assert calls == {"load": "1", "read": "5,001", "hash": "5,000"}
-    refused = ordinary.run(*tdb, "check", "--self-profile", "absent/tdb.ptk", status=1)
-    assert "absent/tdb.ptk" in refused.stderr and refused.stdout == ""
+    for path in ("absent/tdb.ptk", "tdb.png"):
+        refused = ordinary.run(*tdb, "check", "--self-profile", path, status=1)
+        assert path in refused.stderr and refused.stdout == ""
