@@ -44,3 +44,6 @@ build/tidy/%.ok: % .clang-tidy
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=10000
 	@touch $@
+
+# The tests build their fixtures with gcc, whose noipa clang does not know.
+build/tidy/tests/fixtures/%: WARNINGS += -Wno-unknown-attributes
