@@ -27,8 +27,10 @@ static size_t printable_length(const unsigned char *bytes)
 
 static void write_ascii(FILE *out, enum text_syntax syntax, char c)
 {
-    if ((syntax == TEXT_XML && strchr("<>&\"'", c)) ||
-        (syntax == TEXT_MARKDOWN && strchr("<>&@", c)))
+    if ((unsigned)(c | 0x20) - 'a' < 26)
+        putc_unlocked(c, out);
+    else if ((syntax == TEXT_XML && strchr("<>&\"'", c)) ||
+             (syntax == TEXT_MARKDOWN && strchr("<>&@", c)))
         fprintf(out, "&#%d;", c);
     else if (syntax == TEXT_MARKDOWN && strchr("\\`*_[]|#~!$", c))
         fprintf(out, "\\%c", c);
@@ -69,9 +71,19 @@ void text_write(FILE *out, enum text_syntax syntax, const char *text)
     fputs(quote, out);
 }
 
+static bool is_printable(const char *text)
+{
+    const unsigned char *next = (const unsigned char *)text;
+    for (size_t length; (length = printable_length(next));)
+        next += length;
+    return !*next;
+}
+
 char *text_escape(enum text_syntax syntax, const char *text)
 {
-    char *escaped = NULL;
+    char *escaped = syntax == TEXT_PLAIN && is_printable(text) ? strdup(text) : NULL;
+    if (escaped)
+        return escaped;
     size_t size;
     FILE *out = open_memstream(&escaped, &size);
     if (out) {
@@ -87,11 +99,8 @@ char *text_escape(enum text_syntax syntax, const char *text)
 
 json_t *text_json(const char *text)
 {
-    const unsigned char *next = (const unsigned char *)text;
-    for (size_t length; (length = printable_length(next));)
-        next += length;
-    AUTO_FREE char *escaped = *next ? text_escape(TEXT_PLAIN, text) : NULL;
-    json_t *string = json_string(*next ? escaped : text);
+    AUTO_FREE char *escaped = text_escape(TEXT_PLAIN, text);
+    json_t *string = json_string(escaped);
     if (!string)
         (void)error_no_memory();
     return string;

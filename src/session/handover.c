@@ -58,7 +58,7 @@ static int keep_timeline(struct stack_table *table, struct profile *profile,
 static int keep_stacks_in_use(struct stack_table *table, struct pipeline *pipeline)
 {
     struct profile *profile = pipeline->profile;
-    pipeline->stacks.recent.count = 0;
+    stacks_forget_paths(&pipeline->stacks);
     for (size_t i = 0; i < COUNT_OF(pipeline->deep.latest); i++)
         TRY(stack_table_keep(table, profile, &pipeline->deep.latest[i].path.stack));
     vec_each(sample, &pipeline->waits.ledger.unsettled)

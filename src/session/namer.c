@@ -38,6 +38,7 @@ struct job_list {
 struct lane {
     struct namer *namer;
     pthread_t thread;
+    pthread_cond_t work_came;
     bool started;
     struct job_list gathered; /* not handed over yet */
     struct job_list waiting;  /* under the lock */
@@ -52,7 +53,7 @@ struct namer {
     struct lane lanes[LANE_COUNT];
 
     pthread_mutex_t lock;
-    pthread_cond_t work_came, work_done;
+    pthread_cond_t work_done;
     struct job_list answered;
     bool ending, out_of_memory;
 };
@@ -128,7 +129,7 @@ static void *run_lane(void *context)
     while (!namer->ending) {
         if (!lane->waiting.count) {
             pthread_cond_signal(&namer->work_done);
-            pthread_cond_wait(&namer->work_came, &namer->lock);
+            pthread_cond_wait(&lane->work_came, &namer->lock);
             continue;
         }
         struct job jobs[BATCH_SIZE];
@@ -151,7 +152,7 @@ static void *run_lane(void *context)
 
 static int start_lane(struct namer *namer, struct lane *lane)
 {
-    lane->namer = namer;
+    *lane = (struct lane){.namer = namer, .work_came = PTHREAD_COND_INITIALIZER};
     TRY(own_thread_start(run_lane, lane, &lane->thread));
     lane->started = true;
     return 0;
@@ -168,7 +169,6 @@ int namer_create(struct profile *profile, const struct symbolizer_options *optio
     *created = (struct namer){.profile = profile,
                               .options = options,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .work_came = PTHREAD_COND_INITIALIZER,
                               .work_done = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < LANE_COUNT; i++)
         TRY(start_lane(created, &created->lanes[i]));
@@ -180,11 +180,13 @@ static void end_lanes(struct namer *namer)
 {
     pthread_mutex_lock(&namer->lock);
     namer->ending = true;
-    pthread_cond_broadcast(&namer->work_came);
     pthread_mutex_unlock(&namer->lock);
-    for (size_t i = 0; i < LANE_COUNT; i++)
-        if (TAKE_LEAVING(namer->lanes[i].started, false))
-            pthread_join(namer->lanes[i].thread, NULL);
+    for (struct lane *lane = namer->lanes; lane < namer->lanes + LANE_COUNT; lane++) {
+        if (TAKE_LEAVING(lane->started, false)) {
+            pthread_cond_signal(&lane->work_came);
+            pthread_join(lane->thread, NULL);
+        }
+    }
 }
 
 void namer_destroy(struct namer *namer)
@@ -228,13 +230,24 @@ int namer_request(struct namer *namer, const struct image *image, uint32_t frame
     return 0;
 }
 
-static int exchange_locked(struct namer *namer, uint64_t timeout, struct job_list *answers)
+/* A lane that is woken while the lock is held would only go back to sleep. */
+static int hand_over_and_unlock(struct namer *namer)
 {
+    bool has_work[LANE_COUNT];
+    int code = 0;
     for (size_t i = 0; i < LANE_COUNT; i++) {
-        if (namer->lanes[i].gathered.count)
-            pthread_cond_broadcast(&namer->work_came);
-        TRY(job_list_move(&namer->lanes[i].waiting, &namer->lanes[i].gathered));
+        has_work[i] = namer->lanes[i].gathered.count;
+        code = code ?: job_list_move(&namer->lanes[i].waiting, &namer->lanes[i].gathered);
     }
+    pthread_mutex_unlock(&namer->lock);
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        if (has_work[i])
+            pthread_cond_signal(&namer->lanes[i].work_came);
+    return code;
+}
+
+static int collect_locked(struct namer *namer, uint64_t timeout, struct job_list *answers)
+{
     uint64_t until = clock_now_ns() + timeout;
     struct timespec deadline = {(time_t)(until / NS_PER_S), (long)(until % NS_PER_S)};
     while (timeout && namer->answered.count < namer->outstanding && !namer->out_of_memory)
@@ -250,9 +263,13 @@ int namer_exchange(struct namer *namer, uint64_t timeout)
     if (!namer->outstanding ||
         (timeout ? pthread_mutex_lock(&namer->lock) : pthread_mutex_trylock(&namer->lock)))
         return (int)namer->outstanding;
+    if (timeout) {
+        TRY(hand_over_and_unlock(namer));
+        pthread_mutex_lock(&namer->lock);
+    }
     CLEANUP(job_list_deinit) struct job_list answers = {0};
-    int code = exchange_locked(namer, timeout, &answers);
-    pthread_mutex_unlock(&namer->lock);
+    int code = collect_locked(namer, timeout, &answers);
+    TRY(hand_over_and_unlock(namer));
     TRY(code);
     vec_each(job, &answers) {
         TRY(symbol_chain_store(namer->profile, job->frame, &job->chain));

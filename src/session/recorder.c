@@ -243,9 +243,11 @@ int recorder_step(struct recorder *recorder)
     deep_release(&pipeline->deep);
     /* Waking up costs the target too, so the slow work rides along with any wake-up near its time.
      */
-    if (now + STEP_INTERVAL / 2 < recorder->next_step)
+    bool is_calm = recorder->options.no_waits && !recorder->block_io;
+    uint64_t interval = is_calm ? 2 * STEP_INTERVAL : STEP_INTERVAL;
+    if (now + interval / 2 < recorder->next_step)
         return 0;
-    recorder->next_step = now + STEP_INTERVAL;
+    recorder->next_step = now + interval;
     TRY(namer_exchange(pipeline->namer, 0));
     if (recorder->paused_at)
         return 0;

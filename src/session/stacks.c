@@ -1,9 +1,19 @@
 #include "session/stacks.h"
 
+enum {
+    KNOWN_PATHS = 1 << 15
+};
+
 void stacks_deinit(struct stacks *stacks)
 {
     walk_deinit(&stacks->walk);
-    vec_deinit(&stacks->recent);
+    vec_deinit(&stacks->steps);
+    stacks_forget_paths(stacks);
+}
+
+void stacks_forget_paths(struct stacks *stacks)
+{
+    free(TAKE(stacks->known_paths));
 }
 
 static int add_frame(struct stacks *stacks, uint32_t module, uint64_t address)
@@ -16,48 +26,58 @@ static int add_frame(struct stacks *stacks, uint32_t module, uint64_t address)
     return frame;
 }
 
-/* Successive samples mostly share their outer frames, which then need no lookups. */
-static int add_step(struct stacks *stacks, size_t depth, uint32_t parent, struct recent_step step)
+static struct known_path *path_slot(const struct stacks *stacks, uint64_t hash)
 {
-    if (depth < stacks->recent.count) {
-        const struct recent_step *recent = &stacks->recent.items[depth];
-        if (recent->address == step.address && recent->module == step.module)
-            return (int)recent->stack;
-        stacks->recent.count = depth;
-    }
-    int frame = TRY(add_frame(stacks, step.module, step.address));
-    step.stack = TRY(profile_add_stack(stacks->profile, parent, frame));
-    if (depth == stacks->recent.count)
-        TRY(vec_push(&stacks->recent, step));
-    return (int)step.stack;
+    return &stacks->known_paths[hash % KNOWN_PATHS];
 }
 
+/* Lists the walk from the outside in, with a hash of the path up to each step. */
+static int list_steps(struct stacks *stacks, struct process *process, uint64_t time)
+{
+    const struct walk *walk = &stacks->walk;
+    stacks->steps.count = 0;
+    uint64_t hash = 0;
+    for (size_t i = walk->frames.count; i--;) {
+        const struct walk_frame *frame = &walk->frames.items[i];
+        const struct mapping *mapping = frame->mapping;
+        struct path_step step = {0};
+        if (mapping && mapping->kind == MAPPING_JIT)
+            step.frame = TRY(jit_frame(process->jit, frame->address, time));
+        else if (mapping)
+            step = (struct path_step){.address = frame->address - mapping->bias,
+                                      .module = mapping->id};
+        step.hash = hash =
+            hash_mix(hash, hash_mix(step.address, pair_key(step.module, step.frame)));
+        __builtin_prefetch(path_slot(stacks, hash));
+        TRY(vec_push(&stacks->steps, step));
+    }
+    return 0;
+}
+
+/* Going down the prefix tree would miss the processor's caches twice for each frame, one miss after
+ * the other. The hashes lead straight to the longest part of the path that was seen before. */
 int stacks_add_walk(struct stacks *stacks, struct process *process, uint64_t time,
                     struct call_path *path)
 {
-    const struct walk *walk = &stacks->walk;
-    /* The target has had the caches since the last batch, so fetch all the frames' slots at once.
-     */
-    vec_each(frame, &walk->frames)
-        if (frame->mapping)
-            map_prefetch(&stacks->profile->frame_index, frame->address - frame->mapping->bias,
-                         frame->mapping->id);
-    int stack = 0;
-    for (size_t depth = 0; depth < walk->frames.count; depth++) {
-        const struct walk_frame *frame = &walk->frames.items[walk->frames.count - 1 - depth];
-        const struct mapping *mapping = frame->mapping;
-        if (mapping && mapping->kind == MAPPING_JIT) {
-            stacks->recent.count = MIN(stacks->recent.count, depth);
-            int id = TRY(jit_frame(process->jit, frame->address, time));
-            stack = TRY(profile_add_stack(stacks->profile, stack, id));
-            continue;
-        }
-        struct recent_step step = {0};
-        if (mapping)
-            step = (struct recent_step){frame->address - mapping->bias, mapping->id, 0};
-        stack = TRY(add_step(stacks, depth, stack, step));
+    if (!stacks->known_paths &&
+        !(stacks->known_paths = calloc(KNOWN_PATHS, sizeof(struct known_path))))
+        return error_no_memory();
+    TRY(list_steps(stacks, process, time));
+    const struct path_step *steps = stacks->steps.items;
+    size_t known = stacks->steps.count;
+    for (; known && path_slot(stacks, steps[known - 1].hash)->hash != steps[known - 1].hash;
+         known--)
+        map_prefetch(&stacks->profile->frame_index, steps[known - 1].address,
+                     steps[known - 1].module);
+    uint32_t stack = known ? path_slot(stacks, steps[known - 1].hash)->stack : 0;
+    for (; known < stacks->steps.count; known++) {
+        const struct path_step *step = &steps[known];
+        int frame =
+            step->frame ? (int)step->frame : TRY(add_frame(stacks, step->module, step->address));
+        stack = TRY(profile_add_stack(stacks->profile, stack, frame));
+        *path_slot(stacks, step->hash) = (struct known_path){step->hash, stack};
     }
-    *path = (struct call_path){stack, walk->end};
+    *path = (struct call_path){stack, stacks->walk.end};
     return 0;
 }
 

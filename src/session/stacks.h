@@ -13,10 +13,16 @@ struct call_path {
     enum stack_end end;
 };
 
-/* One step of the path that was added last, outermost first. */
-struct recent_step {
+struct path_step {
+    uint64_t hash; /* of the path from the outermost frame to here */
     uint64_t address;
-    uint32_t module, stack;
+    uint32_t module;
+    uint32_t frame; /* instead of those two, for generated code */
+};
+
+struct known_path {
+    uint64_t hash;
+    uint32_t stack;
 };
 
 struct stacks {
@@ -28,10 +34,13 @@ struct stacks {
     bool no_kernel;
 
     struct walk walk;
-    VEC(struct recent_step) recent;
+    VEC(struct path_step) steps;
+    struct known_path *known_paths; /* a cache, by hash */
 };
 
 void stacks_deinit(struct stacks *stacks);
+/* For when the profile's stacks get other ids. */
+void stacks_forget_paths(struct stacks *stacks);
 
 /* The user part of a sample; `process` may be NULL once it has ended. */
 int stacks_add_user(struct stacks *stacks, struct process *process,
