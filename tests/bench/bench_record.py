@@ -1,37 +1,16 @@
-"""ptk record against samply and against perf with its script step, on CPython and g++."""
+"""ptk record against samply and against perf with its script step, on three programs."""
 
-import json
 import shlex
 import shutil
-import subprocess
-import time
 from pathlib import Path
 
 from harness import program
-from measure import Command, Tool, median, print_ratio, ptk_record, run, scratch_folder
-from measure import slowdown, time_in_turn
+from measure import Command, Tool, median, peak_memory, print_ratio, ptk_record, ptk_report, run
+from measure import scratch_folder, slowdown, time_in_turn
+from workloads import compiler, cpython, large_program
 
 ROUNDS = 5
 SAME_WORK = ("--no-kernel", "--no-inline", "--no-waits")
-
-PYTHON_WORK = """
-import json, re
-def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
-rows = [{"id": i, "name": f"row {i}", "tags": list(range(i % 7))} for i in range(20000)]
-for _ in range(12):
-    fib(27)
-    text = json.dumps(sorted(rows, key=lambda row: row["name"]))
-    json.loads(text)
-    re.findall(r"row (\\d+)", text)
-"""
-
-REGEX_PROGRAM = """
-#include <iostream>
-#include <regex>
-int main(int, char **argv) {
-    std::cout << std::regex_replace(std::string(argv[1]), std::regex(argv[2]), "$1");
-}
-"""
 
 
 def perf_pipeline(target: Command) -> Command:
@@ -64,21 +43,8 @@ def find_tools() -> dict[str, Tool]:
     return tools
 
 
-def peak_memory(command: Command, folder: Path) -> int:
-    """Of the process itself, in bytes; its rusage would count the target's too."""
-    quiet = subprocess.DEVNULL
-    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=quiet, stderr=quiet)
-    peak = 0
-    while process.poll() is None:
-        for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
-            if line.startswith("VmHWM:"):
-                peak = int(line.split()[1]) * 1024
-        time.sleep(0.001)
-    return peak
-
-
 def ptk_health(path: str, folder: Path) -> str:
-    report = json.loads(run([program("ptk"), "report", "--json", path], folder))
+    report = ptk_report(path, folder)
     health = report["health"]
     return f"{100 * health['whole'] / report['samples']:.2f}% whole, {health['lost']} lost"
 
@@ -92,7 +58,9 @@ def perf_health(folder: Path) -> str:
     return f"{100 * whole / len(samples):.2f}% whole, {lost} losses"
 
 
-def compare(title: str, target: Command, tools: dict[str, Tool], folder: Path) -> None:
+def compare(
+    title: str, target: Command, cpu_goal: float, tools: dict[str, Tool], folder: Path
+) -> None:
     timings = time_in_turn(tools, target, folder, ROUNDS)
     added = {name: median(runs, "added_wall") for name, runs in timings.items()}
     cpu = {name: median(runs, "own_cpu") for name, runs in timings.items()}
@@ -109,8 +77,8 @@ def compare(title: str, target: Command, tools: dict[str, Tool], folder: Path) -
         )
     same, everything = "ptk, same work", "ptk, everything"
     if "samply" in tools:
-        print_ratio("same work, own CPU to samply's", cpu[same], cpu["samply"], 1 / 3)
-        print_ratio("same work, added wall to samply's", added[same], added["samply"], 1 / 3)
+        print_ratio("same work, own CPU to samply's", cpu[same], cpu["samply"], cpu_goal)
+        print_ratio("same work, added wall to samply's", added[same], added["samply"], 1 / 5)
         print_ratio("everything, added wall to samply's", added[everything], added["samply"], 1)
     if "perf" in tools:
         print_ratio("everything, added wall to perf's", added[everything], added["perf"], 1 / 5)
@@ -123,8 +91,8 @@ def compare(title: str, target: Command, tools: dict[str, Tool], folder: Path) -
 def main() -> None:
     tools = find_tools()
     with scratch_folder() as folder:
-        (folder / "work.py").write_text(PYTHON_WORK)
-        (folder / "regex.cc").write_text(REGEX_PROGRAM)
-        python = run(["python3", "-c", "import sys; print(sys.executable)"], folder).strip()
-        compare("CPython", [python, "work.py"], tools, folder)
-        compare("g++ -O2", ["g++", "-O2", "-c", "regex.cc"], tools, folder)
+        compare("CPython", cpython(folder), 1 / 5, tools, folder)
+        compare("g++ -O2", compiler(folder), 1 / 4, tools, folder)
+        large = large_program(folder)
+        size = (folder / "large").stat().st_size
+        compare(f"C++ of {size / 1e6:.0f} MB with DWARF", large, 1, tools, folder)

@@ -1,15 +1,16 @@
 """What recording waits adds to a run, over the same recording with --no-waits."""
 
-import json
 import os
 import statistics
 from pathlib import Path
 
 from harness import build, program
-from measure import Command, Tool, ptk_record, run, scratch_folder, slowdown, time_in_turn
+from measure import Command, Tool, ptk_record, ptk_report, run, scratch_folder, slowdown
+from measure import time_in_turn
 
-ENTRIES = 6000
-PAIRS = 21
+# Enough that loading symbols, which takes a fixed time, falls inside every run.
+ENTRIES = 14000
+PAIRS = 15
 
 
 def users() -> dict[str, bool]:
@@ -33,8 +34,7 @@ def disk_estimates(target: Command, folder: Path) -> None:
     for _ in range(7):
         for who in users():
             run(record(who)(target), folder)
-            report = json.loads(run([program("ptk"), "report", "--json", f"{who}0.ptk"], folder))
-            seconds[who].append(report["time"]["wait_disk_s"])
+            seconds[who].append(ptk_report(f"{who}0.ptk", folder)["time"]["wait_disk_s"])
     for who, values in seconds.items():
         print(f"  time found waiting for the disk, {who}: {statistics.median(values):.3f} s")
 

@@ -5,9 +5,11 @@ import json
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from harness import DROP_PRIVILEGES, program
 
@@ -74,6 +76,23 @@ def slowdown(timings: list[Timing], reference: list[Timing]) -> str:
 def ptk_record(*options: object, ordinary: bool = False) -> Tool:
     prefix = DROP_PRIVILEGES if ordinary else []
     return lambda target: [*prefix, program("ptk"), "record", *options, "--", *target]
+
+
+def peak_memory(command: Command, folder: Path) -> int:
+    """Of the process itself, in bytes; its rusage would count the target's too."""
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=quiet, stderr=quiet)
+    peak = 0
+    while process.poll() is None:
+        for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                peak = int(line.split()[1]) * 1024
+        time.sleep(0.001)
+    return peak
+
+
+def ptk_report(path: str, folder: Path) -> Any:
+    return json.loads(run([program("ptk"), "report", "--json", path], folder))
 
 
 def print_ratio(what: str, ours: float, theirs: float, goal: float) -> None:
