@@ -1,6 +1,7 @@
 """ptk trace, against programs whose calls are known and against strace."""
 
 import contextlib
+import fcntl
 import json
 import os
 import platform
@@ -336,3 +337,35 @@ def test_a_reader_that_has_had_enough_ends_the_run(tracer):
         assert "execve(" in ptk.stdout.readline()
         ptk.stdout.close()
         assert (ptk.wait(60), ptk.stderr.read()) == (0, "")
+
+
+@contextlib.contextmanager
+def stalled(runner, *arguments):
+    """A trace into a pipe that is full from the start, and the pipe's other end."""
+    ours, theirs = os.pipe()
+    os.write(theirs, b"\n" * fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, 4096))
+    command = [program("ptk"), "trace", "--paths", "none", "--json", "-o", "-", *arguments]
+    with runner.start(*command, stdout=theirs) as ptk, open(ours) as reader:
+        os.close(theirs)
+        yield ptk, reader
+
+
+# It says when it has been told to end.
+WAITER = ["sh", "-c", "trap ': >ended; exit' TERM; : >began; while :; do sleep 0.02; done"]
+
+
+def test_a_stalled_reader_does_not_keep_the_time_limit_from_ending_the_run(tracer):
+    with stalled(tracer, "--for", "2", *WAITER) as (ptk, reader):
+        wait_until((tracer.dir / "ended").exists)
+        first, *_, end = map(json.loads, reader.read().split())
+        assert ptk.wait(60) == 0
+    assert first["name"] == "execve" and end == {"version": 1, "type": "end", "lost": 0}
+
+
+def test_a_stalled_reader_does_not_keep_a_signal_from_ending_ptk(tracer):
+    with stalled(tracer, *WAITER) as (ptk, _):
+        wait_until((tracer.dir / "began").exists)
+        ptk.terminate()
+        assert ptk.wait(60) == 128 + signal.SIGTERM
+        assert "before the rest of the trace was written" in ptk.stderr.read()
+    assert (tracer.dir / "ended").exists()

@@ -27,6 +27,7 @@ struct trace_settings {
 struct trace_run {
     const struct trace_settings *settings;
     struct output output;
+    struct outlet outlet; /* of single calls */
     struct tracer *tracer;
     struct call_sums sums;
     struct call_listing listing;
@@ -36,6 +37,7 @@ static void trace_run_deinit(struct trace_run *run)
 {
     call_listing_deinit(&run->listing);
     call_sums_deinit(&run->sums);
+    outlet_deinit(&run->outlet);
     output_deinit(&run->output);
     tracer_destroy(run->tracer);
 }
@@ -149,8 +151,9 @@ static int run_trace(void *context, char **command)
 
     CLEANUP(trace_run_deinit) struct trace_run run = {.settings = settings};
     TRY(open_output(settings->path, &run.output));
+    TRY(outlet_init(&run.outlet, fileno(run.output.file), &supervisor));
     TRY(tracer_create(&settings->trace, &target, take_call, &run, &run.tracer));
-    run.listing = (struct call_listing){settings->listing, run.output.file, .tracer = run.tracer};
+    run.listing = (struct call_listing){settings->listing, &run.outlet, .tracer = run.tracer};
     trace_warn_early(run.tracer);
     scheduling_wake_promptly();
     TRY(tracer_start(run.tracer));
@@ -158,6 +161,8 @@ static int run_trace(void *context, char **command)
     if (exec_status)
         return exec_status;
     int code = trace_to_the_end(&run, &supervisor);
+    if (code == -EINTR && supervisor.interrupted_by)
+        return 128 + supervisor.interrupted_by;
     /* A reader that has had enough, as `head`, ends the run as --for does. */
     if (code < 0 && code != -EPIPE)
         return code;

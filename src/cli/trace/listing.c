@@ -1,6 +1,5 @@
 #include "cli/trace/listing.h"
 
-#include <stdio_ext.h>
 #include <string.h>
 
 #include "cli/trace/call_output.h"
@@ -14,19 +13,24 @@ enum {
     FLUSH_BYTES = 2048,
 };
 
+/* Returns whether there is now enough to send. */
 static int print_next(struct call_listing *listing)
 {
     struct call *call = &listing->queue.items[listing->printed];
     struct shown_call shown = {call, NULL, tracer_profile(listing->tracer),
                                listing->options.with_stacks};
     TRY(tracer_signature(listing->tracer, call->id, &shown.signature));
-    TRY((listing->options.json ? call_print_json : call_print_text)(listing->out, &shown));
+    FILE *out = listing->outlet->text;
+    TRY((listing->options.json ? call_print_json : call_print_text)(out, &shown));
     listing->truncated += stack_end_is_truncated(call->stack_end);
     call_deinit(call);
     listing->printed++;
-    if (__fpending(listing->out) >= FLUSH_BYTES)
-        fflush(listing->out);
-    return ferror(listing->out) ? error_errno("cannot write the trace") : 0;
+    return ftell(out) >= FLUSH_BYTES;
+}
+
+static int print_next_and_wait(struct call_listing *listing)
+{
+    return TRY(print_next(listing)) ? outlet_drain(listing->outlet) : 0;
 }
 
 static void drop_printed(struct call_listing *listing)
@@ -62,7 +66,7 @@ int call_listing_take(void *context, struct call *call)
     /* The rings wait for this, and count what they lose meanwhile. */
     while (listing->queue.count == LONGEST_QUEUE) {
         if (next_is_ready(listing))
-            TRY(print_next(listing));
+            TRY(print_next_and_wait(listing));
         else
             TRY(tracer_await_names(listing->tracer, NS_PER_MS));
         drop_printed(listing);
@@ -74,22 +78,22 @@ int call_listing_take(void *context, struct call *call)
 
 int call_listing_print(struct call_listing *listing)
 {
-    for (int i = 0; i < BATCH && next_is_ready(listing); i++)
-        TRY(print_next(listing));
+    bool flows = TRY(outlet_send(listing->outlet));
+    for (int i = 0; flows && i < BATCH && next_is_ready(listing); i++)
+        if (TRY(print_next(listing)))
+            flows = TRY(outlet_send(listing->outlet));
     drop_printed(listing);
-    if (fflush(listing->out) != 0)
-        return error_errno("cannot write the trace");
-    return next_is_ready(listing);
+    return !flows || !TRY(outlet_send(listing->outlet)) || next_is_ready(listing);
 }
 
 int call_listing_finish(struct call_listing *listing, uint64_t lost)
 {
     while (listing->printed < listing->queue.count)
-        TRY(print_next(listing));
-    if (!listing->options.json)
-        return 0;
-    return json_print_line(listing->out, json_pack("{si ss so}", "version", 1, "type", "end",
-                                                   "lost", json_count(lost)));
+        TRY(print_next_and_wait(listing));
+    if (listing->options.json)
+        TRY(json_print_line(listing->outlet->text, json_pack("{si ss so}", "version", 1, "type",
+                                                             "end", "lost", json_count(lost))));
+    return outlet_drain(listing->outlet);
 }
 
 void call_listing_deinit(struct call_listing *listing)

@@ -1,7 +1,8 @@
-/* Calls on their way to the output. Printing is slower than tracing and has to wait for names, so
- * they queue here while the rings are kept empty. */
+/* Calls on their way to the output. Printing is slower than tracing and has to wait for names and
+ * for the reader, so they queue here while the rings are kept empty. */
 #pragma once
 
+#include "cli/trace/outlet.h"
 #include "session/trace/tracer.h"
 
 struct listing_options {
@@ -12,7 +13,7 @@ struct listing_options {
 /* A zeroed one is empty, and needs the first three fields. */
 struct call_listing {
     struct listing_options options;
-    FILE *out;
+    struct outlet *outlet;
     struct tracer *tracer;
     VEC(struct call) queue;
     size_t printed;
@@ -21,7 +22,7 @@ struct call_listing {
 
 /* A call_handler whose context is the listing. */
 call_handler call_listing_take;
-/* Prints a batch of the calls whose stacks have their names; returns whether more are ready. */
+/* Prints a batch of the calls whose stacks have their names; returns whether more is ready. */
 int call_listing_print(struct call_listing *listing);
 /* Prints all that is left, and closes a JSON stream with a line that says how much was lost. */
 int call_listing_finish(struct call_listing *listing, uint64_t lost);
