@@ -226,7 +226,8 @@ int probe_create(const char *name, struct perf_event_attr *attr, struct probe **
     CLEANUP(sites_deinit) struct probe_sites sites = {.fd = -1};
     if (created->is_user)
         TRY(find_sites(created, &sites));
-    created->caveat = sites.caveat;
+    if (sites.caveat[0] && !(created->caveat = strdup(sites.caveat)))
+        return error_no_memory();
     TRY(define(created, &sites, attr));
     *probe = TAKE(created);
     return 0;
@@ -241,6 +242,7 @@ void probe_destroy(struct probe *probe)
         command(probe, "-:" GROUP "/%s\n", probe->definition);
     cleanup_close(&probe->definitions);
     free(probe->function);
+    free(probe->caveat);
     free(probe);
 }
 

@@ -13,7 +13,7 @@
 struct probe {
     bool is_user, is_return;
     char *function;      /* what was typed after the kind; the same for an entry and its return */
-    const char *caveat;  /* what it may do to the target, or NULL */
+    char *caveat;        /* what it may do to the target or miss, or NULL */
     bool is_everywhere;  /* a uprobe that also slows processes outside the target */
     int definitions;     /* tracefs's uprobe_events or kprobe_events */
     int anchor;          /* an idle event, which keeps others from removing the definition */
@@ -30,7 +30,7 @@ struct probe_hit {
 struct probe_sites {
     int fd; /* or -1 */
     VEC(uint64_t) offsets;
-    const char *caveat;
+    char caveat[512];
 };
 
 /* Finding a symbol is beyond this layer. A program that sets no locator has no uprobes. */

@@ -243,3 +243,37 @@ def test_a_total_at_a_frequency_is_called_an_estimate(prober):
     assert "roughly" in rough and "may be several times off" in rough
     exact = prober.ptk("record", *events, "--", probed()).stderr
     assert ", 1,000 in all" in exact and "estimates that" not in exact
+
+
+@pytest.mark.parametrize("function", ["libc:_setjmp", "libc:*setjmp", "libc:swapcontext", "_start"])
+def test_a_return_probe_that_would_corrupt_the_target_is_refused(me, function):
+    event = f"uretprobe:{function}" if ":" in function else f"uretprobe:{probed()}:{function}"
+    assert "would corrupt the target" in me.ptk("stat", "-e", event, "true", status=125).stderr
+
+
+def test_a_pattern_leaves_out_returns_that_would_corrupt_the_target(prober):
+    # A probe on _start would replace argc, and the program would then miss its argument.
+    every = f"uretprobe:{probed()}:*"
+    assert counts(prober, f"uprobe:{probed()}:bottom,{every}", probed(), "nested")[0] == 20
+    assert "it leaves out functions" in prober.ptk("stat", "-e", every, "true").stderr
+    assert counts(prober, f"uprobe:{probed()}:_start", probed()) == [1]
+
+
+def test_a_return_probe_on_dlsym_is_warned_of(prober):
+    assert "RTLD_NEXT" in prober.ptk("stat", "-e", "uretprobe:libc:dlsym", "true").stderr
+
+
+@pytest.mark.parametrize("debug_file", [False, True])
+def test_a_function_that_is_also_inlined_is_no_silent_undercount(prober, debug_file):
+    binary = shutil.copy(build("events/half_inlined.c"), prober.dir / "tool")
+    if debug_file:
+        prober.run("objcopy", "--only-keep-debug", "tool", "tool.debug")
+        prober.run("objcopy", "--strip-all", "--add-gnu-debuglink=tool.debug", "tool")
+    assert counts(prober, "uprobe:./tool:both_ways,uprobe:./tool:called", binary) == [1, 2]
+    assert "also inlined" in prober.ptk("stat", "-e", "uprobe:./tool:both_ways", binary).stderr
+    assert "inlined" not in prober.ptk("stat", "-e", "uprobe:./tool:called", binary).stderr
+
+
+def test_top_ends_with_the_latency_of_the_whole_run(prober):
+    text = prober.ptk("top", "-z", "-d", "50ms", *both_ends("descend"), probed(), "nested").stdout
+    assert len(re.findall(r"Latency .*:descend: p50 .* over 80 calls", text)) == 1

@@ -157,3 +157,11 @@ def test_memory_stays_flat_while_stacks_never_repeat(me):
 def test_an_empty_table_says_why(me):
     text = me.ptk("top", "-e", "major-faults", "-c", 10**9, "--", "true").stdout
     assert text.endswith("Function\nNo recent samples\n")
+
+
+def test_counts_at_a_frequency_are_called_estimates(me):
+    def title(*options):
+        return me.ptk("top", "-d", "1h", *options, "--", "true").stdout.splitlines()[0]
+
+    assert "page-faults (rough estimates)" in title("-e", "page-faults")
+    assert "estimates" not in title("-e", "page-faults", "-c", 1) + title("-e", "cpu-clock")

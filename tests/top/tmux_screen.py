@@ -25,7 +25,7 @@ def hottest(text):
 
 
 def sample_count(text):
-    match = re.search(r"([\d,]+) samples, ", text)
+    match = re.search(r"([\d,]+) samples?, ", text)
     return int(match[1].replace(",", "")) if match else 0
 
 

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "cli/calls_text.h"
 #include "cli/messages.h"
 #include "cli/report/report_options.h"
 #include "cli/sampling_options.h"
@@ -122,7 +123,8 @@ static int print_last_board(struct top *top)
     struct board_options options = display->browser.options;
     options.filter = (struct board_filter){0};
     size_t entries = top->settings->entries ? top->settings->entries : PLAIN_ENTRIES;
-    return plain_print(stdout, &display->window, &options, entries, true);
+    TRY(plain_print(stdout, &display->window, &options, entries, true));
+    return calls_print(stdout, display->window.profile);
 }
 
 static int end_run(struct top *top)

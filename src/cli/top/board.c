@@ -97,6 +97,16 @@ static const char *describe_split(struct board *board)
     return text;
 }
 
+/* At a frequency, a sample's weight is the kernel's guess at how many events it stands for. */
+static bool is_estimated(const struct view *view)
+{
+    vec_each(event, &view->profile->events)
+        if (event->frequency && view->unit == UNIT_COUNT &&
+            strcmp(profile_text(view->profile, event->name), view->event) == 0)
+            return true;
+    return false;
+}
+
 static int describe(struct board *board)
 {
     const struct window *window = board->window;
@@ -107,17 +117,20 @@ static int describe(struct board *board)
                              : "latest interval only";
     if (!memory)
         return -ENOMEM;
-    board->title = WORDS("%s: %s, %s", target ? target : "",
-                         board->view.kind == VIEW_WAIT ? "waits" : board->view.event, memory);
+    board->title = WORDS("%s: %s%s, %s", target ? target : "",
+                         board->view.kind == VIEW_WAIT ? "waits" : board->view.event,
+                         is_estimated(&board->view) ? " (rough estimates)" : "", memory);
     const char *method = fact_text(window->profile, FACT_CALL_GRAPH, NULL);
     bool walks = method && strcmp(method, "none") != 0;
-    board->counts = WORDS("In %s: %s samples, %s lost, %s%s", format_duration(totals->elapsed).text,
-                          format_count(totals->samples).text, format_count(totals->lost).text,
+    board->counts = WORDS("In %s: %s sample%s, %s lost, %s%s",
+                          format_duration(totals->elapsed).text, format_count(totals->samples).text,
+                          totals->samples == 1 ? "" : "s", format_count(totals->lost).text,
                           walks ? format_count(totals->truncated).text : "no stacks",
                           walks ? " truncated" : "");
     if (board->counts && window->handover.names_to_come)
-        board->counts = WORDS("%s; still naming %s addresses", board->counts,
-                              format_count(window->handover.names_to_come).text);
+        board->counts = WORDS("%s; still naming %s address%s", board->counts,
+                              format_count(window->handover.names_to_come).text,
+                              window->handover.names_to_come == 1 ? "" : "es");
     board->split = describe_split(board);
     return board->title && board->counts && board->split ? 0 : -ENOMEM;
 }
