@@ -23,9 +23,11 @@ $(LIB)/libptk.so: $(LIB)/$(SONAME)
 	ln -sf $(SONAME) $@
 
 # One object in which only ptk_* is global, so that no name of ours or of libiberty meets the host's.
+# The wrappers are in streams.c.
 $(LIB)/ptk.o: $(LIB_OBJECTS) $(BUILD)/libcore.a
 	@mkdir -p $(@D)
-	$(CC) $(LDFLAGS) -r -nostdlib -o $@ $^ -liberty
+	$(CC) $(LDFLAGS) -r -nostdlib -o $@ $^ -liberty \
+		-Wl,--wrap=fopen,--wrap=fopen64,--wrap=fdopen,--wrap=fopencookie
 	$(OBJCOPY) --wildcard --keep-global-symbol='ptk_*' $@
 	$(OBJCOPY) --localize-hidden $@
 

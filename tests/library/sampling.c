@@ -1,9 +1,14 @@
 /* The sampler's manners, and profiles for test_libptk.py to judge. Runs the test that is named. */
 #include "tests/library/support.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 #include "tests/fixtures/record/spin.h"
 
@@ -154,6 +159,62 @@ TEST(children)
     assert_int_equal(count_descriptors(), descriptors);
 }
 
+enum {
+    HOST_OFFSET = 1 << 30
+};
+
+/* Gives one file every number that the sampler may use in its own table. */
+static int open_everywhere(void)
+{
+    int fd = open("host", O_WRONLY | O_CREAT, 0600);
+    assert_int_equal(lseek(fd, HOST_OFFSET, SEEK_SET), HOST_OFFSET);
+    for (long i = 0; i < 64 + 4 * sysconf(_SC_NPROCESSORS_CONF) && dup(fd) >= 0; i++)
+        continue;
+    return fd;
+}
+
+static int flush_by_exit(__attribute__((unused)) void *nothing)
+{
+    exit(0);
+}
+
+static atomic_bool has_saved;
+
+static void *save_and_restart(void *sampler)
+{
+    int code = 0;
+    for (int i = 0; i < 5 && !code; i++)
+        code = ptk_sampler_save(sampler, "a.html") || ptk_sampler_save(sampler, "a.svg.gz") ||
+               ptk_sampler_restart(sampler);
+    code = code || ptk_sampler_save(sampler, "pipe.html");
+    has_saved = true;
+    return code ? sampler : NULL;
+}
+
+/* The pipe holds the last save up, so that flushes meet it half done however threads are run. */
+TEST(streams)
+{
+    int fd = open_everywhere();
+    assert_int_equal(mkfifo("pipe.html", 0600), 0);
+    int pipe = open("pipe.html", O_RDONLY | O_NONBLOCK);
+    assert_true(fcntl(pipe, F_SETPIPE_SZ, getpagesize()) > 0);
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.flags = PTK_SAMPLER_NO_INLINE});
+    pthread_t saver;
+    assert_int_equal(pthread_create(&saver, NULL, save_and_restart, sampler), 0);
+    while (!has_saved) {
+        assert_int_equal(status_in_child(flush_by_exit, NULL), 0);
+        assert_int_equal(lseek(fd, 0, SEEK_CUR), HOST_OFFSET);
+        char block[1024];
+        if (read(pipe, block, sizeof(block)) > 0)
+            assert_int_equal(fflush(NULL), 0);
+    }
+    void *failure;
+    pthread_join(saver, &failure);
+    assert_null(failure);
+    assert_int_equal(lseek(fd, 0, SEEK_END), 0);
+    ptk_sampler_destroy(sampler);
+}
+
 static void read_handlers(void (*handlers[NSIG])(int))
 {
     for (int number = 1; number < NSIG; number++) {
@@ -207,7 +268,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(phases),       cmocka_unit_test(formats),  cmocka_unit_test(events),
         cmocka_unit_test(tracepoints),  cmocka_unit_test(children), cmocka_unit_test(signals),
-        cmocka_unit_test(small_stacks),
+        cmocka_unit_test(small_stacks), cmocka_unit_test(streams),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

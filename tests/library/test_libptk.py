@@ -193,6 +193,19 @@ def test_the_programs_default_stack_is_not_the_samplers(ordinary):
     assert weight_under(ordinary.folded("a.folded"), "first") > 0
 
 
+@pytest.mark.skipif(SANITIZED, reason="a child's exit reports the other threads' memory as leaked")
+def test_the_programs_flushes_and_its_childrens_exits_leave_its_files_alone(ordinary):
+    sample(ordinary, "streams")
+    assert gzip.decompress((ordinary.dir / "a.svg.gz").read_bytes()).rstrip().endswith(b"</svg>")
+
+
+def test_no_stream_is_opened_in_a_way_that_leaves_it_listed():
+    used = set(output("nm", "-u", "-j", prefix() / "lib/libptk.a").split())
+    openers = r"(f(d|re|mem)?open|popen|tmpfile|setmntent)\w*"
+    wrapped = set(re.findall(r"--wrap=(\w+)", (ROOT / "src/lib/lib.mk").read_text()))
+    assert {name for name in used if re.fullmatch(openers, name)} == wrapped
+
+
 def test_signals_stay_the_programs_own(ordinary):
     sample(ordinary, "signals")
 
