@@ -15,8 +15,10 @@ enum {
     WANTED_MS = 120,
     FEWEST_SAMPLES = 4,
     SAMPLE_OVERHEAD = 512,
-    /* The rate assumed for an event with a fixed period. */
+    /* What is assumed for an event with a fixed period. A small copy hints at a frequent event, so
+     * it does not make the ring smaller. */
     UNKNOWN_RATE = 4000,
+    UNKNOWN_RATE_COPY = 16 * KIB,
     /* About what one exec writes, so that mapped files are opened while they exist. */
     TASKS_WATERMARK = 512,
 };
@@ -37,8 +39,9 @@ static uint64_t bytes_per_ms(const struct sampler *sampler)
         uint64_t rate = stream->rate              ? stream->rate
                         : attr->freq              ? attr->sample_freq
                         : stream->event->is_clock ? NS_PER_S / attr->sample_period
-                                                  : UNKNOWN_RATE;
-        bytes += rate * (attr->sample_stack_user + SAMPLE_OVERHEAD) / 1000;
+                                                  : 0;
+        uint64_t copy = MAX(attr->sample_stack_user, rate ? 0 : UNKNOWN_RATE_COPY);
+        bytes += (rate ?: UNKNOWN_RATE) * (copy + SAMPLE_OVERHEAD) / 1000;
     }
     return bytes;
 }

@@ -70,6 +70,7 @@ def main() -> None:
         each_fault = ptk_record("-e", "page-faults", "-c", 1, "--call-graph", "dwarf,1024")
         for count in (1_000_000, 10_000_000):
             growth(f"{count} page faults", each_fault, [counted, "faults", count], folder)
-        for count in (500, 5000):
+        for count, options in ((500, ()), (5000, ()), (5000, ("--no-waits",))):
             script = f"for i in $(seq {count}); do {counted} steps 2000000; done"
-            growth(f"{count} processes", ptk_record(), ["sh", "-c", script], folder)
+            title = " ".join((f"{count} processes", *options))
+            growth(title, ptk_record(*options), ["sh", "-c", script], folder)
