@@ -1,10 +1,11 @@
 #include "samples/tdb/monitor.h"
 
 #include <stdatomic.h>
-#include <sys/stat.h>
+#include <string.h>
 
 #include "base/output.h"
 #include "base/units.h"
+#include "samples/tdb/terminal.h"
 
 ptk_regions *monitor_regions;
 static atomic_size_t missed_calls;
@@ -17,30 +18,27 @@ static int adopt(int code)
     return error_remedy(error_set(code, "%s", ptk_error_message()), "%s", ptk_error_remedy());
 }
 
-/* Finds an unknown ending before the work is done rather than after, and spares an old file. */
-static int try_saving(ptk_sampler *sampler, const char *path)
-{
-    struct stat status;
-    if (lstat(path, &status) == 0)
-        return 0;
-    TRY(adopt(ptk_sampler_save(sampler, path)));
-    unlink(path);
-    return 0;
-}
-
 int monitor_start(struct monitor *monitor)
 {
+    if (monitor->regions_path && strcmp(monitor->regions_path, "-") == 0)
+        return error_set(EINVAL, "cannot write '-': give --regions the path of a file");
     if (monitor->regions_path && monitor->regions_path[0])
         TRY(output_check(monitor->regions_path));
     if (monitor->regions_path)
         TRY(adopt(ptk_regions_create(NULL, &monitor_regions)));
     if (!monitor->profile_path)
         return 0;
-    TRY(output_check(monitor->profile_path));
-    struct ptk_sampler_options options = {.size = sizeof(options), .flags = PTK_SAMPLER_PAUSED};
-    TRY(adopt(ptk_sampler_start(&options, &monitor->sampler)));
-    TRY(try_saving(monitor->sampler, monitor->profile_path));
-    return adopt(ptk_sampler_resume(monitor->sampler));
+    TRY(adopt(ptk_sampler_check_save(monitor->profile_path, NULL)));
+    return adopt(ptk_sampler_start(NULL, &monitor->sampler));
+}
+
+static int print_warnings(ptk_sampler *sampler)
+{
+    AUTO_FREE char *text = NULL;
+    TRY(adopt(ptk_sampler_warnings(sampler, &text)));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && rest;)
+        tell("profile: %s", line);
+    return 0;
 }
 
 static int print_regions(void)
@@ -62,6 +60,7 @@ int monitor_finish(struct monitor *monitor)
     if (monitor->sampler) {
         TRY(adopt(ptk_sampler_stop(monitor->sampler)));
         TRY(adopt(ptk_sampler_save(monitor->sampler, monitor->profile_path)));
+        TRY(print_warnings(monitor->sampler));
     }
     if (!monitor_regions)
         return 0;

@@ -2,9 +2,11 @@
  * Build with `pkg-config --cflags --libs ptk`. The manual is docs/library.md.
  *
  * Errors    A call that can fail returns 0 or a negative errno code, and ptk_error_message()
- *           explains the calling thread's last failure. The library never prints or exits.
+ *           explains the calling thread's last failure. An open, create or start that fails sets
+ *           `*out` to NULL. The library never prints or exits.
  * Structs   Each begins with its size, so that it can grow: zero it, then set `size`. A field of
- *           zero, or NULL for all the options, means the default.
+ *           zero, or NULL for all the options, means the default. A library older than the header
+ *           refuses options that it does not know, and lowers a result's `size` to what it filled.
  * Forks     An object belongs to the process that made it. In a child, calls on it fail with
  *           -ECHILD, except that it may be destroyed; the child can make objects of its own.
  * Signals   The library installs no handler and sends no signal. No call is async-signal-safe.
@@ -53,7 +55,8 @@ struct ptk_counter_info {
     size_t size;
     const char *name;      /* as it was written, with wildcards expanded */
     const char *canonical; /* "page-faults" for "faults:u" */
-    const char *scope;     /* "user+kernel"; "user" if asked for, or if no more is permitted */
+    /* "user+kernel", or what a modifier asks for; "user" too if no more is permitted. */
+    const char *scope;
     /* The share of the time in which it was counting. Below 1 it took turns with other events. */
     double coverage;
     uint32_t is_scaled; /* its values include an estimate for the rest of the time */
@@ -97,10 +100,12 @@ struct ptk_region_summary {
     uint64_t total;
     uint64_t p50, p99, max; /* of one call; the percentiles within 1% */
     uint64_t cost;          /* what measuring adds to a call, and was taken off each */
-    double coverage;        /* below 1, the figures include estimates */
+    double coverage;        /* the share of the calls' time in which the event was counting */
     /* Calls that are in none of the figures above. */
     uint64_t unfinished; /* begun and not ended, so far */
-    uint64_t missed;     /* their begin or end failed, as for lack of descriptors */
+    uint64_t missed;     /* they could not be measured, as for lack of descriptors */
+    const char *scope;   /* as in ptk_counter_info; it lives as long as the regions */
+    uint64_t is_scaled;  /* the figures include estimates */
 };
 
 /* Under `ptk stat`, the regions also count the events that it asks for, and are handed to it when
@@ -151,8 +156,8 @@ struct ptk_save_options {
 
 struct ptk_sampler_health {
     size_t size;
-    uint64_t samples;
-    uint64_t whole, truncated; /* stacks */
+    uint64_t samples;          /* of all events; waits are none */
+    uint64_t whole, truncated; /* stacks; with the call graph "none", a sample is in neither */
     uint64_t lost;             /* samples that the kernel had no room for */
 };
 
@@ -169,8 +174,14 @@ PTK_API int ptk_sampler_restart(ptk_sampler *sampler);
 PTK_API int ptk_sampler_save(ptk_sampler *sampler, const char *path);
 PTK_API int ptk_sampler_save_with(ptk_sampler *sampler, const char *path,
                                   const struct ptk_save_options *options);
+/* Fails as a save would for the ending, the options or the folder, but leaves `path` untouched. For
+ * finding that out before the work. */
+PTK_API int ptk_sampler_check_save(const char *path, const struct ptk_save_options *options);
 /* Fills `health` for the profile so far. */
 PTK_API int ptk_sampler_describe(ptk_sampler *sampler, struct ptk_sampler_health *health);
+/* Gives what makes the profile so far misleading, and the remedies, as lines of printable text that
+ * each end in a newline; "" if nothing does. The caller frees it. A failure sets it to NULL. */
+PTK_API int ptk_sampler_warnings(ptk_sampler *sampler, char **text);
 PTK_API void ptk_sampler_destroy(ptk_sampler *sampler);
 
 #ifdef __cplusplus

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    MAX_STRUCT_SIZE = 4096
+    MAX_STRUCT_SIZE = 4096,
+    MAX_ERRNO = 4095,
 };
 
 const char *ptk_version(void)
@@ -52,16 +53,21 @@ int boundary_give(const void *ours, size_t our_size, void *theirs)
     size_t size = TRY(read_size(theirs));
     memset(theirs, 0, size);
     memcpy(theirs, ours, MIN(size, our_size));
-    *(size_t *)theirs = size;
+    *(size_t *)theirs = MIN(size, our_size);
     return 0;
 }
 
 int boundary_check_flags(uint64_t flags, uint64_t known)
 {
     if (flags & ~known)
-        return error_set(EINVAL, "libptk %s does not know the flags %#llx", PTK_VERSION,
+        return error_set(E2BIG, "libptk %s does not know the flags %#llx", PTK_VERSION,
                          (unsigned long long)(flags & ~known));
     return 0;
+}
+
+int boundary_errno(int code)
+{
+    return code < -MAX_ERRNO ? -ENOTSUP : code;
 }
 
 int boundary_check_path(const char *path)

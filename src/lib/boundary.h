@@ -6,9 +6,12 @@
 /* Copies a size-tagged struct, or zeroes for NULL, into `ours`. Fails if it sets a field that this
  * release does not know. */
 int boundary_take(const void *theirs, void *ours, size_t our_size);
-/* Copies into a size-tagged struct what it has room for, and zeroes the rest of it. */
+/* Copies into a size-tagged struct what it has room for, and zeroes the rest of it. Its size
+ * then tells how much was copied. */
 int boundary_give(const void *ours, size_t our_size, void *theirs);
 int boundary_check_flags(uint64_t flags, uint64_t known);
+/* The planner's own refusals have codes beyond errno's, which the caller was not promised. */
+int boundary_errno(int code);
 /* Refuses "-", which is standard output to the command but not to the library. */
 int boundary_check_path(const char *path);
 

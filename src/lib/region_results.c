@@ -30,7 +30,7 @@ static int find_measure(const ptk_regions *regions, const char *name)
         !alias.items->scope_given)
         counter = find_counter(plan, alias.items->canonical);
     if (counter)
-        return counter->refusal ? counter_explain(counter)
+        return counter->refusal ? boundary_errno(counter_explain(counter))
                                 : 1 + (int)(counter - plan->counters.items);
     return error_remedy(error_set(ENOENT, "these regions do not count '%s'", name),
                         "name it in the 'events' of ptk_regions_create");
@@ -40,15 +40,21 @@ static struct ptk_region_summary summarize(const ptk_regions *regions, const str
                                            size_t measure)
 {
     const struct region_figures *figures = &row->figures[measure];
+    const struct counter *counter =
+        measure == MEASURE_ELAPSED ? NULL : &regions->events.plan.counters.items[measure - 1];
+    double coverage = region_figures_coverage(figures);
     return (struct ptk_region_summary){.calls = row->figures[MEASURE_ELAPSED].calls.count,
                                        .total = region_figures_total(figures),
                                        .p50 = latency_percentile(&figures->calls, 50),
                                        .p99 = latency_percentile(&figures->calls, 99),
                                        .max = figures->calls.max,
                                        .cost = regions->costs[measure].own,
-                                       .coverage = region_figures_coverage(figures),
+                                       .coverage = coverage,
                                        .unfinished = row->open_calls,
-                                       .missed = row->missed_calls};
+                                       .missed = row->missed_calls,
+                                       .scope = counter ? counting_scope(counter) : SCOPE_ALL,
+                                       .is_scaled =
+                                           counter && coverage < 1 && !counter->is_partial};
 }
 
 int ptk_region_summarize(ptk_regions *regions, const char *name, const char *event,
@@ -73,9 +79,9 @@ int ptk_region_summarize(ptk_regions *regions, const char *name, const char *eve
 
 /* Gives `measure` its total, and the region its figures for one call. */
 static int add_figures(struct stat_result *result, const struct ptk_region_summary *summary,
-                       double scale, bool is_scaled, struct measure *measure)
+                       double scale, struct measure *measure)
 {
-    enum measure_status status = is_scaled ? MEASURE_SCALED : MEASURE_COUNTED;
+    enum measure_status status = summary->is_scaled ? MEASURE_SCALED : MEASURE_COUNTED;
     const uint64_t values[] = {
         [CALL_P50] = summary->p50, [CALL_P99] = summary->p99, [CALL_MAX] = summary->max};
     struct measure_list *per_call = &vec_last(&result->regions)->per_call;
@@ -114,8 +120,7 @@ static int add_event(const ptk_regions *regions, const struct region_row *row, s
         measure->remedy = "count fewer events at once";
     }
     struct ptk_region_summary summary = summarize(regions, row, 1 + index);
-    return add_figures(result, &summary, counter->event->scale,
-                       summary.coverage < 1 && !counter->is_partial, measure);
+    return add_figures(result, &summary, counter->event->scale, measure);
 }
 
 static int add_region(const ptk_regions *regions, const struct region_row *row,
@@ -135,7 +140,7 @@ static int add_region(const ptk_regions *regions, const struct region_row *row,
         TRY(measure_add_run(tally->per_call.items, (double)summary.calls, MEASURE_COUNTED, NAN));
         tally->metrics[METRIC_ELAPSED].status = MEASURE_COUNTED;
     }
-    TRY(add_figures(result, &summary, 1.0 / NS_PER_S, false, &tally->metrics[METRIC_ELAPSED]));
+    TRY(add_figures(result, &summary, 1.0 / NS_PER_S, &tally->metrics[METRIC_ELAPSED]));
     for (size_t i = 0; i < result->whole.events.count; i++)
         TRY(add_event(regions, row, i, &result->whole.events.items[i], result));
     return tally_derive(tally, &result->arena);

@@ -1,6 +1,8 @@
 #include <ptk.h>
 #include <string.h>
 
+#include "base/output.h"
+#include "base/text.h"
 #include "export/format.h"
 #include "lib/boundary.h"
 #include "lib/recording.h"
@@ -193,19 +195,36 @@ static int parse_view(const char *name)
     return error_set(EINVAL, "the view '%s' is not one of cpu, wait, wall", name);
 }
 
+static int take_destination(const char *path, const struct ptk_save_options *options,
+                            struct destination *to)
+{
+    TRY(boundary_check_path(path));
+    struct ptk_save_options chosen;
+    TRY(boundary_take(options, &chosen, sizeof(chosen)));
+    *to = (struct destination){.path = path, .options = EXPORT_DEFAULTS};
+    TRY(chosen.format ? format_by_name(chosen.format, &to->format)
+                      : format_by_path(path, &to->format));
+    to->options.view.kind = TRY(parse_view(chosen.view ?: "cpu"));
+    to->options.flame.title = chosen.title;
+    return 0;
+}
+
+int ptk_sampler_check_save(const char *path, const struct ptk_save_options *options)
+{
+    AUTO_UNCANCELLABLE;
+    REQUIRE(path);
+    struct destination to;
+    TRY(take_destination(path, options, &to));
+    return output_check(path);
+}
+
 int ptk_sampler_save_with(ptk_sampler *sampler, const char *path,
                           const struct ptk_save_options *options)
 {
     REQUIRE(sampler);
     REQUIRE(path);
-    TRY(boundary_check_path(path));
-    struct ptk_save_options chosen;
-    TRY(boundary_take(options, &chosen, sizeof(chosen)));
-    struct destination to = {.path = path, .options = EXPORT_DEFAULTS};
-    TRY(chosen.format ? format_by_name(chosen.format, &to.format)
-                      : format_by_path(path, &to.format));
-    to.options.view.kind = TRY(parse_view(chosen.view ?: "cpu"));
-    to.options.flame.title = chosen.title;
+    struct destination to;
+    TRY(take_destination(path, options, &to));
     return submit((struct request){sampler, ACTION_USE_PROFILE, save, &to});
 }
 
@@ -232,4 +251,40 @@ int ptk_sampler_describe(ptk_sampler *sampler, struct ptk_sampler_health *health
     struct ptk_sampler_health found;
     TRY(submit((struct request){sampler, ACTION_USE_PROFILE, examine, &found}));
     return boundary_give(&found, sizeof(found), health);
+}
+
+static int append_line(char **text, const char *line)
+{
+    AUTO_FREE char *printable = text_escape(TEXT_PLAIN, line);
+    char *longer;
+    if (!printable || asprintf(&longer, "%s%s\n", *text, printable) < 0)
+        return error_no_memory();
+    free(TAKE_LEAVING(*text, longer));
+    return 0;
+}
+
+static int list_warnings(const struct profile *profile, void *text)
+{
+    CLEANUP(health_deinit) struct health health = {0};
+    TRY(health_init(&health, profile));
+    vec_each(problem, &health.problems) {
+        if (problem->is_warning)
+            TRY(append_line(text, problem->message));
+        if (problem->is_warning && problem->remedy)
+            TRY(append_line(text, problem->remedy));
+    }
+    return 0;
+}
+
+int ptk_sampler_warnings(ptk_sampler *sampler, char **text)
+{
+    REQUIRE(text);
+    *text = NULL;
+    REQUIRE(sampler);
+    AUTO_FREE char *lines = strdup("");
+    if (!lines)
+        return error_no_memory();
+    TRY(submit((struct request){sampler, ACTION_USE_PROFILE, list_warnings, &lines}));
+    *text = TAKE(lines);
+    return 0;
 }

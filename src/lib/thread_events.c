@@ -1,5 +1,6 @@
 #include "lib/thread_events.h"
 
+#include "lib/boundary.h"
 #include "session/stat/counting.h"
 
 int thread_events_plan(struct thread_events *events, size_t required)
@@ -11,7 +12,7 @@ int thread_events_plan(struct thread_events *events, size_t required)
         struct counter *counter = &events->plan.counters.items[i];
         cleanup_close(&counter->probe_fd);
         if (counter->refusal && i < required)
-            return counter_explain(counter);
+            return boundary_errno(counter_explain(counter));
     }
     return 0;
 }

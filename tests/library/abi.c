@@ -32,6 +32,8 @@ FIELD(ptk_region_summary, cost, 48, uint64_t);
 FIELD(ptk_region_summary, coverage, 56, double);
 FIELD(ptk_region_summary, unfinished, 64, uint64_t);
 FIELD(ptk_region_summary, missed, 72, uint64_t);
+FIELD(ptk_region_summary, scope, 80, const char *);
+FIELD(ptk_region_summary, is_scaled, 88, uint64_t);
 
 FIELD(ptk_sampler_options, size, 0, size_t);
 FIELD(ptk_sampler_options, flags, 8, uint64_t);
@@ -88,4 +90,6 @@ CALL(ptk_sampler_restart, int(ptk_sampler *));
 CALL(ptk_sampler_save, int(ptk_sampler *, const char *));
 CALL(ptk_sampler_save_with, int(ptk_sampler *, const char *, const struct ptk_save_options *));
 CALL(ptk_sampler_describe, int(ptk_sampler *, struct ptk_sampler_health *));
+CALL(ptk_sampler_check_save, int(const char *, const struct ptk_save_options *));
+CALL(ptk_sampler_warnings, int(ptk_sampler *, char **));
 CALL(ptk_sampler_destroy, void(ptk_sampler *));

@@ -77,11 +77,9 @@ TEST(misuse_is_explained_and_leaves_nothing)
     ptk_counters *counters;
     uint64_t value;
     FAILS(ptk_counters_open(NULL, &counters), EINVAL, "'events' is NULL");
-    assert_true(ptk_counters_open("page-faults,nonesuch", &counters) < 0);
-    assert_non_null(strstr(ptk_error_message(), "nonesuch"));
-    assert_true(ptk_counters_open("page-faults,cs:u", &counters) < 0);
-    assert_non_null(strstr(ptk_error_message(), "cannot count 'cs:u'"));
-    assert_true(ptk_counters_open("", &counters) < 0);
+    FAILS(ptk_counters_open("page-faults,nonesuch", &counters), ENOENT, "nonesuch");
+    FAILS(ptk_counters_open("page-faults,cs:u", &counters), ENOTSUP, "cannot count 'cs:u'");
+    FAILS(ptk_counters_open("", &counters), EINVAL, "missing");
     assert_null(counters);
     OK(ptk_counters_open("page-faults,task-clock", &counters));
     FAILS(ptk_counters_read(counters, &value, 1), ERANGE, "2 events");
@@ -99,10 +97,15 @@ TEST(structs_of_other_releases_work)
     ptk_counters_destroy(counters);
     newer[3] = 1;
     FAILS(ptk_counters_open_with("faults", (void *)newer, &counters), E2BIG, "does not know");
+    struct ptk_counters_options flagged = {sizeof(flagged), 1ULL << 63};
+    FAILS(ptk_counters_open_with("faults", &flagged, &counters), E2BIG, "does not know");
     OK(ptk_counters_open_with("faults", (void *)older, &counters));
     uint64_t short_info[3] = {2 * sizeof(uint64_t), 0, 77};
     OK(ptk_counters_describe(counters, 0, (void *)short_info));
     assert_true(short_info[1] != 0 && short_info[2] == 77);
+    uint64_t long_info[32] = {sizeof(long_info), [31] = 77};
+    OK(ptk_counters_describe(counters, 0, (void *)long_info));
+    assert_true(long_info[0] == sizeof(struct ptk_counter_info) && long_info[31] == 0);
     ptk_counters_destroy(counters);
 }
 
@@ -148,6 +151,25 @@ TEST(regions_nest_and_add_up_over_threads)
     assert_string_equal(ptk_regions_name(regions, 1), "inner");
     assert_null(ptk_regions_name(regions, 2));
     ptk_regions_destroy(regions);
+}
+
+TEST(a_summary_tells_where_its_event_counted)
+{
+    const char *events[] = {"faults", "minor-faults:u"};
+    for (size_t i = 0; i < sizeof(events) / sizeof(*events); i++) {
+        ptk_counters *counters;
+        ptk_regions *regions;
+        struct ptk_counter_info info = {.size = sizeof(info)};
+        OK(ptk_counters_open(events[i], &counters) || ptk_counters_describe(counters, 0, &info));
+        OK(ptk_regions_create(&(struct ptk_regions_options){16, events[i]}, &regions));
+        OK(ptk_region_begin(regions, "a") || ptk_region_end(regions, "a"));
+        struct ptk_region_summary summary = summarize(regions, "a", events[i]);
+        assert_string_equal(summary.scope, strchr(events[i], ':') ? "user" : info.scope);
+        assert_true(summary.coverage == 1 && !summary.is_scaled);
+        assert_string_equal(summarize(regions, "a", NULL).scope, "user+kernel");
+        ptk_regions_destroy(regions);
+        ptk_counters_destroy(counters);
+    }
 }
 
 TEST(recursion_counts_once_in_the_total)
@@ -224,7 +246,7 @@ TEST(misplaced_regions_are_refused)
     ptk_regions *regions;
     struct ptk_region_summary summary = {.size = sizeof(summary)};
     OK(ptk_region_begin(NULL, "off") || ptk_region_end(NULL, "off"));
-    assert_true(ptk_regions_create(&(struct ptk_regions_options){16, "cs:u"}, &regions) < 0);
+    FAILS(ptk_regions_create(&(struct ptk_regions_options){16, "cs:u"}, &regions), ENOTSUP, "cs:u");
     OK(ptk_regions_create(&(struct ptk_regions_options){16, ""}, &regions));
     FAILS(ptk_region_end(regions, "a"), EINVAL, "none open");
     FAILS(ptk_region_begin(regions, ""), EINVAL, "1 to 255 bytes");
@@ -312,6 +334,7 @@ int main(void)
         cmocka_unit_test(misuse_is_explained_and_leaves_nothing),
         cmocka_unit_test(structs_of_other_releases_work),
         cmocka_unit_test(regions_nest_and_add_up_over_threads),
+        cmocka_unit_test(a_summary_tells_where_its_event_counted),
         cmocka_unit_test(recursion_counts_once_in_the_total),
         cmocka_unit_test(a_forgotten_end_hides_no_later_call),
         cmocka_unit_test(a_call_that_fails_is_counted_and_leaves_errno),

@@ -80,10 +80,30 @@ TEST(formats)
     OK(ptk_sampler_save_with(sampler, "waits", &options));
     FAILS(ptk_sampler_save(sampler, "a.png"), EINVAL, "ending");
     FAILS(ptk_sampler_save(sampler, "absent/a.svg"), ENOENT, "absent/a.svg");
+    FAILS(ptk_sampler_check_save("a.png", NULL), EINVAL, "ending");
+    FAILS(ptk_sampler_check_save("absent/a.svg", NULL), ENOENT, "absent/a.svg");
+    OK(ptk_sampler_check_save("a.svg", NULL) || ptk_sampler_check_save("new", &options));
+    assert_int_equal(access("new", F_OK), -1);
     options.view = "side";
+    FAILS(ptk_sampler_check_save("a.svg", &options), EINVAL, "'side'");
     FAILS(ptk_sampler_save_with(sampler, "a.svg", &options), EINVAL, "'side'");
     OK(ptk_sampler_stop(sampler));
     ptk_sampler_destroy(sampler);
+}
+
+TEST(warnings)
+{
+    ptk_sampler *sampler = start((struct ptk_sampler_options){.call_graph = "dwarf,64"});
+    first(100);
+    OK(ptk_sampler_stop(sampler) || ptk_sampler_save(sampler, "cut.ptk"));
+    char *text;
+    OK(ptk_sampler_warnings(sampler, &text));
+    FILE *file = fopen("warnings", "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+    free(text);
+    ptk_sampler_destroy(sampler);
+    FAILS(ptk_sampler_warnings(NULL, &text), EINVAL, "'sampler' is NULL");
+    assert_null(text);
 }
 
 static FRAME void fault(void)
@@ -268,7 +288,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(phases),       cmocka_unit_test(formats),  cmocka_unit_test(events),
         cmocka_unit_test(tracepoints),  cmocka_unit_test(children), cmocka_unit_test(signals),
-        cmocka_unit_test(small_stacks), cmocka_unit_test(streams),
+        cmocka_unit_test(small_stacks), cmocka_unit_test(streams),  cmocka_unit_test(warnings),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

@@ -92,6 +92,9 @@ static int use_sampler(void)
     spin(code ? 0 : 2);
     code = code ?: ptk_sampler_save(sampler, "starved.ptk") ?: ptk_sampler_stop(sampler);
     code = code ?: ptk_sampler_save(sampler, "starved.folded");
+    char *warnings = NULL;
+    code = code ?: ptk_sampler_warnings(sampler, &warnings);
+    free(warnings);
     ptk_sampler_destroy(sampler);
     return code;
 }

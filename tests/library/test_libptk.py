@@ -166,6 +166,13 @@ def test_every_format_is_saved_while_it_runs(ordinary):
     assert phases(ordinary, "waits")["nap"] > 90
 
 
+def test_the_program_gets_the_warnings_of_the_report(ordinary):
+    sample(ordinary, "warnings")
+    problems = ordinary.report("cut.ptk")["health"]["problems"]
+    (cut,) = [problem for problem in problems if problem["kind"] == "truncated"]
+    assert f"{cut['message']}\n{cut['remedy']}\n" in (ordinary.dir / "warnings").read_text()
+
+
 def test_other_events_are_sampled(ordinary):
     sample(ordinary, "events")
     assert weight_under(ordinary.folded("faults.folded"), "fault") == approx(1000, abs=200)
@@ -226,6 +233,12 @@ def test_tdb_profiles_itself_and_times_its_steps(ordinary):
     table = ordinary.run(*tdb, "check", "--regions").stderr.splitlines()[1:]
     calls = dict(line.split()[:2] for line in table)
     assert calls == {"load": "1", "read": "5,001", "hash": "5,000"}
-    for path in ("absent/tdb.ptk", "tdb.png"):
+    (ordinary.dir / "old.png").write_text("kept")
+    (ordinary.dir / "old.png").chmod(0o666)
+    for path in ("absent/tdb.ptk", "tdb.png", "old.png"):
         refused = ordinary.run(*tdb, "check", "--self-profile", path, status=1)
         assert path in refused.stderr and refused.stdout == ""
+    assert (ordinary.dir / "old.png").read_text() == "kept"
+    for option in ("--self-profile=-", "--regions=-"):
+        refused = ordinary.run(*tdb, "check", option, status=1)
+        assert "'-'" in refused.stderr and refused.stdout == ""
