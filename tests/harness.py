@@ -1,12 +1,16 @@
 """Builds test programs and runs the real binaries on them."""
 
 import atexit
+import fcntl
 import functools
 import json
 import os
+import pty
 import shutil
+import struct
 import subprocess
 import tempfile
+import termios
 import time
 from pathlib import Path
 
@@ -124,6 +128,20 @@ class Runner:
         result = self._launch(subprocess.run, command, env, {"timeout": 120, **options})
         assert status is None or result.returncode == status, result.stderr
         return result
+
+    def on_terminal(self, *command, streams=("stdout",), columns=80, env=None, **options):
+        """What the command shows when `streams` are a terminal of 24 lines."""
+        ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+        env = {"TERM": "xterm", "NO_COLOR": "", **(env or {})}
+        self.run(*command, env=env, **dict.fromkeys(streams, theirs), **options)
+        os.write(theirs, b"\0")
+        text = b""
+        while not text.endswith(b"\0"):
+            text += os.read(ours, 65536)
+        os.close(ours)
+        os.close(theirs)
+        return text[:-1].decode()
 
     def ptk(self, *arguments, **options):
         return self.run(program("ptk"), *arguments, **options)

@@ -5,6 +5,7 @@
 
 #include "unwind/isa.h"
 #include "unwind/symbols/debug_file.h"
+#include "unwind/symbols/elf_file.h"
 
 /* Tables are read whole, on the thread that drains the rings. Chromium's have a tenth of this. */
 enum {
@@ -32,9 +33,9 @@ static void open_debug_frame(Elf *elf, struct cfi_table *table)
     bool found = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+        const char *name = elf_file_describe(elf, section, &header);
+        if (header.sh_type == SHT_NOBITS)
             continue;
-        const char *name = section_name(elf, &header);
         if (is_debug_frame(name) && inflated_size(section, &header) <= MAX_TABLE_BYTES) {
             found = true;
         } else if (strstr(name, "debug_")) {
@@ -64,9 +65,9 @@ static void open_separate_file(struct cfi *cfi, struct cfi_table *table)
 static void open_eh_frame(Elf *elf, struct cfi_table *table)
 {
     GElf_Shdr header;
-    if (section_find(elf, ".eh_frame", &header) && header.sh_size > MAX_TABLE_BYTES)
+    if (elf_file_section(elf, ".eh_frame", &header) && header.sh_size > MAX_TABLE_BYTES)
         return;
-    if (section_find(elf, ".eh_frame_hdr", &header) && header.sh_size > MAX_TABLE_BYTES)
+    if (elf_file_section(elf, ".eh_frame_hdr", &header) && header.sh_size > MAX_TABLE_BYTES)
         return;
     table->rows = dwarf_getcfi_elf(elf);
 }

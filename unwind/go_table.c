@@ -2,9 +2,7 @@
 
 #include "base/reader.h"
 #include "unwind/isa.h"
-
-#define MAGIC_GO_1_18 0xfffffff0
-#define MAGIC_GO_1_20 0xfffffff1
+#include "unwind/symbols/go_header.h"
 
 enum {
     NAME_OFFSET = 4, /* of fields in a function's record */
@@ -14,30 +12,14 @@ enum {
     MAX_DELTAS = 4096,
 };
 
-struct go_header {
-    uint32_t magic;
-    uint8_t padding[2], code_unit, pointer_size;
-    uint64_t function_count, file_count, text;
-    uint64_t names, units, files, deltas, functions; /* offsets from the header */
-};
-
 static void open_table(struct go_table *table, struct image *image)
 {
     table->is_open = true;
-    GElf_Shdr section, text;
+    GElf_Shdr section;
     struct go_header header;
-    if (!section_find(image->elf, ".gopclntab", &section) &&
-        !section_find(image->elf, ".data.rel.ro.gopclntab", &section))
-        return;
-    if (image_read(image, section.sh_addr, sizeof(header), &header) != sizeof(header) ||
-        (header.magic != MAGIC_GO_1_18 && header.magic != MAGIC_GO_1_20) ||
-        header.function_count > UINT32_MAX)
-        return;
-    /* The field may be left to a relocation. Without C's start-up code, Go's code comes first. */
-    if (!header.text && !section_find(image->elf, ".init", &text) &&
-        section_find(image->elf, ".text", &text))
-        header.text = text.sh_addr;
-    if (!header.text)
+    if (!go_header_section(image->elf, &section) ||
+        image_read(image, section.sh_addr, sizeof(header), &header) != sizeof(header) ||
+        !go_header_complete(&header, image->elf))
         return;
     *table = (struct go_table){
         .is_open = true,

@@ -146,21 +146,3 @@ size_t image_read(struct image *image, uint64_t address, size_t size, void *byte
         done += read_uncached(image, offset + done, size - done, (char *)bytes + done);
     return done;
 }
-
-const char *section_name(Elf *elf, const GElf_Shdr *header)
-{
-    size_t names;
-    if (elf_getshdrstrndx(elf, &names) < 0)
-        return "";
-    return elf_strptr(elf, names, header->sh_name) ?: "";
-}
-
-Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
-            strcmp(section_name(elf, header), name) == 0)
-            return section;
-    }
-    return NULL;
-}

@@ -29,8 +29,3 @@ const GElf_Phdr *image_segment(const struct image *image, uint64_t address);
 size_t image_read(struct image *image, uint64_t address, size_t size, void *bytes);
 /* The same without the cache, for a few bytes whose neighbours will not be wanted. */
 size_t image_read_once(const struct image *image, uint64_t address, size_t size, void *bytes);
-
-/* "" if it has none. */
-const char *section_name(Elf *elf, const GElf_Shdr *header);
-/* NULL unless the section exists and has contents. */
-Elf_Scn *section_find(Elf *elf, const char *name, GElf_Shdr *header);

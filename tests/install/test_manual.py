@@ -1,7 +1,5 @@
 """The installed manual pages, as groff and mandoc see them; and NO_COLOR."""
 
-import os
-import pty
 import re
 
 import pytest
@@ -53,12 +51,6 @@ def test_no_page_for_an_unknown_command(me):
 )
 def test_no_color(me, arguments, value):
     (me.dir / "in.folded").write_text("app;main;work 100\n")
-    screen, terminal = pty.openpty()
-    me.ptk(*arguments, env={"TERM": "xterm", "NO_COLOR": value}, stdout=terminal, stderr=terminal)
-    os.write(terminal, b"\0")
-    shown = b""
-    while not shown.endswith(b"\0"):
-        shown += os.read(screen, 65536)
-    os.close(screen)
-    os.close(terminal)
-    assert bool(re.search(rb"\033\[[\d;]*m", shown)) == (value == "")
+    both = ("stdout", "stderr")
+    shown = me.on_terminal(program("ptk"), *arguments, streams=both, env={"NO_COLOR": value})
+    assert bool(re.search(r"\033\[[\d;]*m", shown)) == (value == "")

@@ -3,11 +3,9 @@
 import gzip
 import hashlib
 import os
-import pty
 import random
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -401,15 +399,8 @@ def test_odd_names_survive_a_dump_and_stay_text(me):
 def test_progress_shows_on_a_terminal_only(me):
     trust(me, "/a", "/b")
     assert tdb(me, "db", "check").stderr == ""
-    ours, theirs = pty.openpty()
-    tdb(me, "db", "check", stdout=subprocess.DEVNULL, stderr=theirs)
-    os.write(theirs, b"END")
-    shown = b""
-    while not shown.endswith(b"END"):
-        shown += os.read(ours, 4096)
-    os.close(ours)
-    os.close(theirs)
-    assert re.search(rb"checking files: \d of 2\r\x1b\[KEND$", shown)
+    shown = me.on_terminal(program("tdb"), "db", "check", streams=["stderr"])
+    assert re.search(r"checking files: \d of 2\r\x1b\[K$", shown)
 
 
 def test_a_failed_write_is_an_error(me):

@@ -7,6 +7,7 @@
 #include "unit.h"
 #include "unwind/isa.h"
 #include "unwind/module_rules.h"
+#include "unwind/symbols/elf_file.h"
 #include "unwind/walk.h"
 
 enum {
@@ -31,8 +32,8 @@ static int find_sections(UNUSED void **state)
     CLEANUP(cleanup_module) struct module *module = NULL;
     OK(module_open(fd, "/copy", NULL, &module));
     entry = module->image.entry;
-    return !section_find(module->image.elf, ".text", &text) ||
-           !section_find(module->image.elf, ".eh_frame", &tables);
+    return !elf_file_section(module->image.elf, ".text", &text) ||
+           !elf_file_section(module->image.elf, ".eh_frame", &tables);
 }
 
 static enum stack_end walk_noise(struct module *module, uint64_t pc, uint64_t *seed)

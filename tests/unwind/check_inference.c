@@ -9,6 +9,7 @@
 #include "unwind/explore.h"
 #include "unwind/infer.h"
 #include "unwind/module_rules.h"
+#include "unwind/symbols/elf_file.h"
 
 static struct module *module;
 static int asked, right, unknown, incomparable;
@@ -52,7 +53,7 @@ int main(int argc, char **argv)
         errx(2, "usage: check_inference FILE STRIDE");
     MUST(module_open(open(argv[1], O_RDONLY | O_CLOEXEC), argv[1], NULL, &module));
     GElf_Shdr text;
-    if (!section_find(module->image.elf, ".text", &text))
+    if (!elf_file_section(module->image.elf, ".text", &text))
         errx(1, "%s has no .text", argv[1]);
 
     json_t *wrong = json_array();

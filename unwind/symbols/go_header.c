@@ -1,0 +1,18 @@
+#include "unwind/symbols/go_header.h"
+
+Elf_Scn *go_header_section(Elf *elf, GElf_Shdr *section)
+{
+    return elf_file_section(elf, ".gopclntab", section)
+               ?: elf_file_section(elf, ".data.rel.ro.gopclntab", section);
+}
+
+bool go_header_complete(struct go_header *header, Elf *elf)
+{
+    /* The field may be left to a relocation. Without C's start-up code, Go's code comes first. */
+    GElf_Shdr code;
+    if (!header->text && !elf_file_section(elf, ".init", NULL) &&
+        elf_file_section(elf, ".text", &code))
+        header->text = code.sh_addr;
+    return (header->magic == MAGIC_GO_1_18 || header->magic == MAGIC_GO_1_20) &&
+           header->pointer_size == 8 && header->function_count <= UINT32_MAX && header->text;
+}
