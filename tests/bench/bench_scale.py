@@ -23,9 +23,17 @@ def against_floor(title: str, target: Command, folder: Path) -> None:
     print(f"  {title}: ptk to floor {slowdown(timings['ptk'], timings['floor'])}", flush=True)
 
 
+def deep(folder: Path) -> None:
+    tools: dict[str, Tool] = {"cut": ptk_record(), "deep": ptk_record("--deep")}
+    timings = time_in_turn(tools, [build("record/recursion.c"), 2000, 500], folder, 9)
+    print(f"  2,000 frames: --deep to without {slowdown(timings['deep'], timings['cut'])}")
+
+
 def loss(title: str, lock_limit: str, tool: Tool, folder: Path) -> None:
     one = shlex.join(map(str, compiler(folder)))
     busy = ["sh", "-c", f"{one} & " * len(os.sched_getaffinity(0)) + "wait"]
+    for earlier in folder.glob("profile.*"):
+        earlier.unlink()
     run(["prlimit", f"--memlock={lock_limit}", *tool(busy)], folder)
     report = ptk_report("profile.ptk", folder)
     health, samples = report["health"], report["samples"]
@@ -35,8 +43,6 @@ def loss(title: str, lock_limit: str, tool: Tool, folder: Path) -> None:
         " whole",
         flush=True,
     )
-    for name in ("profile.ptk", "profile.svg"):
-        (folder / name).unlink()
 
 
 def growth(title: str, tool: Tool, target: Command, folder: Path) -> None:
@@ -58,6 +64,7 @@ def main() -> None:
         print(f"The target's time at 999 Hz, {FLOOR_ROUNDS} rounds (goal: floor + 0.5 points)")
         against_floor("a loop", [counted, "steps", 400_000_000], folder)
         against_floor("CPython", cpython(folder), folder)
+        deep(folder)
 
         print("A g++ on each core (goals: none lost; at most 1% with no locked memory)")
         usual, is_root = str(8 << 20), os.geteuid() == 0
