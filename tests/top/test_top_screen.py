@@ -163,6 +163,26 @@ def test_a_flood_of_output_is_cut_and_said_to_be(screen):
     assert re.search(r"2000\nlast\nptk: the first 1\.\d MiB of the command's output", text)
 
 
+def test_a_command_may_write_much_while_it_ends(screen):
+    loop = ": >began; while :; do sleep 0.05; done"
+    screen.top("--", "sh", "-c", f"trap 'seq -f %0999g 2000; echo last; exit' TERM; {loop}")
+    wait_until((screen.dir / "began").exists)
+    screen.wait("q quit")
+    screen.press("q")
+    text = screen.ended(0)
+    assert "2000\nlast\n" in text and "left running" not in text
+
+
+def test_a_child_that_outlives_the_run_can_still_write(screen):
+    child = "until [ -e go ] || [ ! -e run.sh ]; do sleep 0.05; done; echo survived"
+    screen.top("--", "sh", "-c", f"({child}) &")
+    try:
+        screen.ended(0)
+    finally:
+        (screen.dir / "go").touch()
+    screen.wait("survived")
+
+
 @pytest.mark.parametrize("setting, coloured", [("", True), ("NO_COLOR=1", False)])
 def test_colour(screen, setting, coloured):
     watch(screen, before=setting)
@@ -257,7 +277,9 @@ def test_lost_samples_are_said(screen):
 def suspend(screen):
     screen.press("C-z")
     wait_until(lambda: state_of(screen.pid("ptk")) == "T")
-    screen.wait("Stopped")
+    # The script stops before ptk does, so the shell's own notice may vanish with ptk's screen.
+    screen.enter("echo job: $(jobs)")
+    screen.wait(lambda text: re.search(r"job: .*Stopped", text))
 
 
 def test_a_suspended_job_can_be_killed(screen):

@@ -134,6 +134,7 @@ static int end_run(struct top *top)
     TRY(recorder_stop(top->recorder, launch->ended ? &launch->usage : NULL));
     supervisor_terminate(&top->supervisor);
     stop_display(top);
+    TRY(capture_keep_reading(&display->capture));
     int status = supervisor_finish(&top->supervisor);
     capture_replay(&display->capture);
     capture_deinit(&display->capture);

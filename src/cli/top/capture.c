@@ -1,10 +1,17 @@
 #include "cli/top/capture.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
 #include <string.h>
 
 #include "base/units.h"
 #include "cli/messages.h"
+
+enum {
+    READER_CHECK_MS = 10
+};
 
 int capture_open(struct capture *capture)
 {
@@ -56,9 +63,51 @@ void capture_read(struct capture *capture)
     capture->length += MAX(count, 0);
 }
 
-void capture_replay(struct capture *capture)
+static void *keep_reading(void *context)
 {
-    capture_read(capture);
+    struct capture *capture = context;
+    while (capture->has_reader)
+        if (poll(&(struct pollfd){capture->from_command, POLLIN, 0}, 1, READER_CHECK_MS) > 0)
+            capture_read(capture);
+    return NULL;
+}
+
+int capture_keep_reading(struct capture *capture)
+{
+    if (!capture->text)
+        return 0;
+    capture->has_reader = true;
+    int code = pthread_create(&capture->reader, NULL, keep_reading, capture);
+    capture->has_reader = code == 0;
+    return code ? error_set(code, "cannot read the command's output: %s", strerror(code)) : 0;
+}
+
+static void leave_relay(const struct capture *capture)
+{
+    struct pollfd pipe = {capture->from_command, POLLIN, 0};
+    if (poll(&pipe, 1, 0) > 0 && pipe.revents == POLLHUP)
+        return;
+    fcntl(pipe.fd, F_SETFL, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int code = posix_spawn_file_actions_adddup2(&actions, pipe.fd, STDIN_FILENO);
+    if (!code)
+        code = posix_spawnp(NULL, "cat", &actions, &attributes, (char *[]){"cat", NULL}, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    if (code)
+        say("cannot run cat (%s), so what the command left running can write no more output",
+            strerror(code));
+}
+
+static void print_kept(const struct capture *capture)
+{
     if (!capture->length)
         return;
     fwrite(capture->text, 1, capture->length, stdout);
@@ -68,4 +117,16 @@ void capture_replay(struct capture *capture)
     if (capture->dropped)
         say("the first %s of the command's output were dropped; redirect it to keep all",
             format_bytes(capture->dropped).text);
+}
+
+void capture_replay(struct capture *capture)
+{
+    if (!capture->text)
+        return;
+    if (atomic_exchange(&capture->has_reader, false))
+        pthread_join(capture->reader, NULL);
+    cleanup_close(&capture->to_us);
+    capture_read(capture);
+    print_kept(capture);
+    leave_relay(capture);
 }
