@@ -22,12 +22,14 @@ $(LIB)/$(SONAME): $(LIB)/ptk.o src/lib/ptk.map
 $(LIB)/libptk.so: $(LIB)/$(SONAME)
 	ln -sf $(SONAME) $@
 
+# The wrappers are in streams.c. lld resolves __real_X only for an X that something asks for.
+STREAM_OPENERS := fopen fopen64 fdopen fopencookie
+
 # One object in which only ptk_* is global, so that no name of ours or of libiberty meets the host's.
-# The wrappers are in streams.c.
 $(LIB)/ptk.o: $(LIB_OBJECTS) $(BUILD)/libcore.a
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) -r -nostdlib -o $@ $^ -liberty \
-		-Wl,--wrap=fopen,--wrap=fopen64,--wrap=fdopen,--wrap=fopencookie
+		$(foreach name,$(STREAM_OPENERS),-u $(name) -Xlinker --wrap=$(name))
 	$(OBJCOPY) --wildcard --keep-global-symbol='ptk_*' $@
 	$(OBJCOPY) --localize-hidden $@
 

@@ -63,7 +63,8 @@ def run_host(user, seconds, *flags):
 
 
 def test_a_program_that_throws_loads_and_forks_profiles_itself(ordinary):
-    seconds = 0.1 if SANITIZED else 0.5
+    # About 0.25% of the samples meet libgcc rewriting a stack. A short run may draw twice that.
+    seconds = 0.1 if SANITIZED else 2
     health = run_host(ordinary, seconds)
     assert health["throws"] > 0
     assert health["samples"] == ordinary.report("host.ptk")["samples"]
@@ -209,7 +210,7 @@ def test_the_programs_flushes_and_its_childrens_exits_leave_its_files_alone(ordi
 def test_no_stream_is_opened_in_a_way_that_leaves_it_listed():
     used = set(output("nm", "-u", "-j", prefix() / "lib/libptk.a").split())
     openers = r"(f(d|re|mem)?open|popen|tmpfile|setmntent)\w*"
-    wrapped = set(re.findall(r"--wrap=(\w+)", (ROOT / "src/lib/lib.mk").read_text()))
+    wrapped = set(re.findall(r"\nUNLISTED\((\w+)", (ROOT / "src/lib/streams.c").read_text()))
     assert {name for name in used if re.fullmatch(openers, name)} == wrapped
 
 
