@@ -9,6 +9,9 @@
 #define TELL(tasks, news, ...)                                                                     \
     ((tasks)->observer.news ? (tasks)->observer.news((tasks)->observer.context, __VA_ARGS__) : 0)
 
+/* Events on a CPU see a thread after its reported end, until it has freed all that it had. */
+#define LONGEST_EXIT (10 * NS_PER_S)
+
 /* The state letter of /proc/TID/stat for a thread that can run. */
 enum {
     READY = 'R'
@@ -42,6 +45,7 @@ static int end_task(struct tasks *tasks, struct task *task, uint64_t time)
         return 0;
     TRY(TELL(tasks, ending, task, time));
     task->process = NULL;
+    task->ended = time;
     if (--process->thread_count)
         return 0;
     tasks->live_processes--;
@@ -102,10 +106,47 @@ static int begin_process(struct tasks *tasks, pid_t pid, uint64_t time, struct p
     return TELL(tasks, process_began, pid);
 }
 
+/* A leader that has ended is kept while its process lives, since an exec hands its id on. */
+static struct task *find_spare(struct tasks *tasks, uint64_t time)
+{
+    enum {
+        TRIES = 16
+    };
+    for (size_t left = MIN(tasks->all.count, TRIES); left; left--) {
+        struct task *task = tasks->all.items[tasks->next_spare];
+        bool has_ended = !task->process && !find_process(tasks, task->tid);
+        if (has_ended && time < task->ended + LONGEST_EXIT)
+            return NULL;
+        tasks->next_spare = (tasks->next_spare + 1) % tasks->all.count;
+        if (has_ended)
+            return task;
+    }
+    return NULL;
+}
+
+static int forget_process(struct tasks *tasks, pid_t pid)
+{
+    int index = map_get(&tasks->process_index, pid, 0);
+    if (index < 0)
+        return 0;
+    struct process **place = &tasks->processes.items[index];
+    TRY(note_if_dropped(tasks, *place));
+    TRY(map_put(&tasks->process_index, (*vec_last(&tasks->processes))->pid, 0, index));
+    map_remove(&tasks->process_index, pid, 0);
+    free(*place);
+    *place = tasks->processes.items[--tasks->processes.count];
+    return 0;
+}
+
 static int begin_task(struct tasks *tasks, struct process *process, pid_t tid, const char *name,
-                      struct task **task)
+                      uint64_t time, struct task **task)
 {
     *task = tasks_find(tasks, tid);
+    if (!*task && (*task = find_spare(tasks, time))) {
+        TRY(forget_process(tasks, (*task)->tid));
+        map_remove(&tasks->task_index, (*task)->tid, 0);
+        TRY(map_put(&tasks->task_index, tid, 0, (*task)->index));
+    }
     if (!*task) {
         AUTO_FREE struct task *created = calloc(1, sizeof(*created));
         if (!created)
@@ -177,7 +218,8 @@ int tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t time, str
     bool is_new = !process;
     if (is_new)
         TRY(begin_process(tasks, pid, time, &process));
-    TRY(begin_task(tasks, process, tid, tid ? name_or_stand_in(status.name) : "swapper", task));
+    TRY(begin_task(tasks, process, tid, tid ? name_or_stand_in(status.name) : "swapper", time,
+                   task));
     if (is_new && is_there) {
         process->born =
             unix_time_before(CLOCK_BOOTTIME, status.started * (NS_PER_S / sysconf(_SC_CLK_TCK)));
@@ -202,7 +244,8 @@ int tasks_fork(struct tasks *tasks, const struct record_task *record, uint64_t t
         if (parent->process->jit)
             TRY(need_jit(tasks, process));
     }
-    TRY(begin_task(tasks, process, (pid_t)record->tid, thread_name(tasks, parent->thread), &task));
+    TRY(begin_task(tasks, process, (pid_t)record->tid, thread_name(tasks, parent->thread), time,
+                   &task));
     return TELL(tasks, began, task, READY, time);
 }
 
@@ -243,7 +286,7 @@ int tasks_rename(struct tasks *tasks, const struct record_name *record, uint64_t
         struct process *process = find_process(tasks, record->pid);
         if (!process)
             TRY(begin_process(tasks, (pid_t)record->pid, time, &process));
-        TRY(begin_task(tasks, process, (pid_t)record->tid, name, &task));
+        TRY(begin_task(tasks, process, (pid_t)record->tid, name, time, &task));
         TRY(TELL(tasks, began, task, 0, time));
     }
     if (!record->is_exec)
@@ -266,7 +309,7 @@ static int resume_if_dropped(struct tasks *tasks, pid_t pid)
     struct task *task;
     TRY(begin_process(tasks, pid, time, &process));
     process->in_exec = true;
-    TRY(begin_task(tasks, process, pid, name, &task));
+    TRY(begin_task(tasks, process, pid, name, time, &task));
     return TELL(tasks, began, task, 0, time);
 }
 

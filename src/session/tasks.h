@@ -19,9 +19,10 @@ struct process {
 
 struct task {
     pid_t tid;
-    uint32_t index;          /* among the tasks; a later thread with the same tid takes it over */
+    uint32_t index;          /* among the tasks; a later thread may take it over */
     uint32_t thread;         /* its present row in the profile */
     struct process *process; /* NULL once it has ended */
+    uint64_t ended;
 };
 
 /* Told after a task begins, and before it ends or takes another row. `state` is the letter of
@@ -43,6 +44,7 @@ struct tasks {
     VEC(struct process *) processes; /* a later process with the same pid takes its place */
     struct map task_index, process_index;
     size_t live_processes;
+    size_t next_spare; /* where the search for a task to take over goes on */
 };
 
 void tasks_deinit(struct tasks *tasks);
