@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "unwind/isa.h"
 #include "unwind/symbols/debug_file.h"
@@ -30,14 +31,14 @@ static uint64_t inflated_size(Elf_Scn *section, const GElf_Shdr *header)
  * are marked as empty in our private copy of the section headers. */
 static void open_debug_frame(Elf *elf, struct cfi_table *table)
 {
-    bool found = false;
+    Elf_Scn *found = NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         const char *name = elf_file_describe(elf, section, &header);
         if (header.sh_type == SHT_NOBITS)
             continue;
-        if (is_debug_frame(name) && inflated_size(section, &header) <= MAX_TABLE_BYTES) {
-            found = true;
+        if (!found && is_debug_frame(name) && inflated_size(section, &header) <= MAX_TABLE_BYTES) {
+            found = section;
         } else if (strstr(name, "debug_")) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
@@ -45,7 +46,7 @@ static void open_debug_frame(Elf *elf, struct cfi_table *table)
     }
     if (found)
         table->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (table->dwarf)
+    if (table->dwarf && cfi_guard_admits_debug_frame(elf, found))
         table->rows = dwarf_getcfi(table->dwarf);
 }
 
@@ -62,14 +63,22 @@ static void open_separate_file(struct cfi *cfi, struct cfi_table *table)
     }
 }
 
-static void open_eh_frame(Elf *elf, struct cfi_table *table)
+/* Without a section, libdw reads to the end of the file, and the guard cannot follow it. */
+static bool is_small_and_trusted(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_size <= MAX_TABLE_BYTES &&
+           (status.st_uid == 0 || status.st_uid == geteuid());
+}
+
+static void open_eh_frame(const struct image *image, struct cfi_table *table)
 {
     GElf_Shdr header;
-    if (elf_file_section(elf, ".eh_frame", &header) && header.sh_size > MAX_TABLE_BYTES)
-        return;
-    if (elf_file_section(elf, ".eh_frame_hdr", &header) && header.sh_size > MAX_TABLE_BYTES)
-        return;
-    table->rows = dwarf_getcfi_elf(elf);
+    Elf_Scn *section = elf_file_section(image->elf, ".eh_frame", &header);
+    if (section ? header.sh_size <= MAX_TABLE_BYTES &&
+                      cfi_guard_init(&table->guard, image->elf, section)
+                : is_small_and_trusted(image->fd))
+        table->rows = dwarf_getcfi_elf(image->elf);
 }
 
 static Dwarf_CFI *rows_of(struct cfi *cfi, enum cfi_source source)
@@ -79,12 +88,18 @@ static Dwarf_CFI *rows_of(struct cfi *cfi, enum cfi_source source)
         return table->rows;
     cfi->opened = source + 1;
     if (source == CFI_EH_FRAME)
-        open_eh_frame(cfi->image->elf, table);
+        open_eh_frame(cfi->image, table);
     else if (source == CFI_DEBUG_FRAME)
         open_debug_frame(cfi->image->elf, table);
     else if (cfi->path && !cfi->tables[CFI_DEBUG_FRAME].rows)
         open_separate_file(cfi, table);
     return table->rows;
+}
+
+static bool find_frame(const struct cfi_table *table, uint64_t address, Dwarf_Frame **frame)
+{
+    return cfi_guard_admits(&table->guard, address) &&
+           dwarf_cfi_addrframe(table->rows, address, frame) == 0;
 }
 
 enum place {
@@ -197,8 +212,7 @@ static void look_past_hint(struct cfi *cfi, uint64_t address, struct cfi_row *ro
     struct cfi_row next;
     image_read_once(cfi->image, address, sizeof(word), &word);
     if ((word & 0xfffff01f) != 0xd503201f ||
-        dwarf_cfi_addrframe(cfi->tables[row->source].rows, row->end, &frame) != 0 ||
-        !describe(frame, &next))
+        !find_frame(&cfi->tables[row->source], row->end, &frame) || !describe(frame, &next))
         return;
     free(TAKE(next.rule.frame));
     if (next.rule.kind == RULE_OFFSETS && next.rule.cfa_offset == 16 && !next.rule.return_in_link)
@@ -210,7 +224,8 @@ bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_row *row)
     for (row->source = 0; row->source < CFI_SOURCE_COUNT; row->source++) {
         Dwarf_CFI *rows = rows_of(cfi, row->source);
         Dwarf_Frame *frame;
-        if (!rows || dwarf_cfi_addrframe(rows, address, &frame) != 0 || !describe(frame, row))
+        if (!rows || !find_frame(&cfi->tables[row->source], address, &frame) ||
+            !describe(frame, row))
             continue;
         if (row->rule.return_in_link && row->end == address + ISA_CODE_UNIT)
             look_past_hint(cfi, address, row);

@@ -2,6 +2,7 @@
  * separate debug file. Each is read when the ones before it first fail. */
 #pragma once
 
+#include "unwind/cfi_guard.h"
 #include "unwind/image.h"
 #include "unwind/rule.h"
 
@@ -24,6 +25,7 @@ struct cfi {
     struct cfi_table {
         Dwarf_CFI *rows;
         Dwarf *dwarf;
+        struct cfi_guard guard;
     } tables[CFI_SOURCE_COUNT];
     Elf *separate;
 };
