@@ -36,3 +36,5 @@ stat_interval_writer stat_write_table_interval, stat_write_csv_interval;
 /* Reads what stat_write_json wrote; "-" is standard input. The result must be deinited even after a
  * failure. */
 int stat_read_json(const char *path, struct stat_result *result);
+/* The same from an open file; `name` is for messages. */
+int stat_read_json_stream(FILE *file, const char *name, struct stat_result *result);

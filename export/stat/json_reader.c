@@ -271,18 +271,26 @@ static int read_file(FILE *file, struct stat_result *result)
         return read_result(document, result);
     if (source.offset == 0)
         return error_set(EINVAL, "it is empty");
+    /* Jansson mostly leaves no message when an allocation fails. */
+    if (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory)
+        return error_no_memory();
     return error_remedy(
         error_set(EINVAL, "line %d is not JSON in UTF-8: %s", problem.line, problem.text),
         "make the file with 'ptk stat -o FILE.json'");
 }
 
-int stat_read_json(const char *path, struct stat_result *result)
+int stat_read_json_stream(FILE *file, const char *name, struct stat_result *result)
 {
     stat_result_init(result);
-    bool is_stdin = strcmp(path, "-") == 0;
-    AUTO_FCLOSE FILE *file = is_stdin ? NULL : fopen(path, "re");
-    if (!file && !is_stdin)
-        return error_errno("cannot read %s", path);
-    int code = read_file(file ?: stdin, result);
-    return code < 0 ? error_prefix(code, "cannot read %s", is_stdin ? "standard input" : path) : 0;
+    int code = read_file(file, result);
+    return code < 0 ? error_prefix(code, "cannot read %s", name) : 0;
+}
+
+int stat_read_json(const char *path, struct stat_result *result)
+{
+    if (strcmp(path, "-") == 0)
+        return stat_read_json_stream(stdin, "standard input", result);
+    stat_result_init(result);
+    AUTO_FCLOSE FILE *file = fopen(path, "re");
+    return file ? stat_read_json_stream(file, path, result) : error_errno("cannot read %s", path);
 }

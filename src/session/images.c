@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "model/facts.h"
+#include "unwind/symbols/elf_file.h"
 
 static void image_deinit(struct image *image)
 {
@@ -94,6 +95,7 @@ static int open_candidate(const struct images *images, int fd, const char *path,
     if (fstat(fd, &status) < 0 || (!record->build_id[0] && status.st_ino != record->inode))
         return -ESTALE;
     candidate.modified = status.st_mtim;
+    TRY(elf_file_check(fd, path));
     TRY(module_open(fd, path, images->debug, &candidate.module));
     const char *build_id = module_build_id(candidate.module);
     if (record->build_id[0] && strcmp(build_id, record->build_id) != 0)

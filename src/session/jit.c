@@ -163,15 +163,14 @@ int jit_finish(struct jit *jit)
     jit->unnamed.count = 0;
     if (!any_missing)
         return 0;
-    TRY(fact_set_text(profile, FACT_MODULE_PROBLEM, module_path,
-                      jit->symbolizer ? "the runtime's map does not list all of its generated code"
-                      : jit->refused
-                          ? "/tmp/perf-PID.map is older than the process, or not its own file"
-                          : "generated code, for which the runtime wrote no /tmp/perf-PID.map"));
-    if (jit->symbolizer)
-        return 0;
-    return fact_set_text(
-        profile, FACT_MODULE_REMEDY, module_path,
+    const char *problem = jit->refused
+                              ? "/tmp/perf-PID.map is older than the process, or not its own file"
+                              : "generated code, for which the runtime wrote no /tmp/perf-PID.map";
+    const char *remedy =
         "run node with --perf-basic-prof; java with -XX:+PreserveFramePointer "
-        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; python with -X perf");
+        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit; python with -X perf";
+    if (jit->symbolizer)
+        symbolizer_explain(jit->symbolizer, &problem, &remedy);
+    TRY(fact_set_text(profile, FACT_MODULE_PROBLEM, module_path, problem));
+    return fact_set_text(profile, FACT_MODULE_REMEDY, module_path, remedy);
 }

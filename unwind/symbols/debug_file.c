@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <zlib.h>
 
@@ -67,6 +68,8 @@ static bool checksum_is(int fd, uint32_t expected)
     uint8_t block[CHECKSUM_BLOCK];
     uLong checksum = 0;
     off_t offset = 0;
+    if (lseek(fd, 0, SEEK_END) > (off_t)MAX_CHECKSUM_BLOCKS * CHECKSUM_BLOCK)
+        return false;
     for (int i = 0; i < MAX_CHECKSUM_BLOCKS; i++) {
         ssize_t size = pread(fd, block, sizeof(block), offset);
         if (size <= 0)
@@ -97,9 +100,15 @@ static bool has_what_is_wanted(const struct hunt *hunt, Elf *elf)
 /* Takes over `fd`. */
 static void consider(struct hunt *hunt, int fd, const char *name)
 {
-    CLEANUP(cleanup_elf) Elf *elf = elf_file_open(fd, ELF_C_READ);
+    /* The kernel's files have no size, and reading some of them takes the data from others. */
+    struct stat status;
+    bool is_empty = fstat(fd, &status) < 0 || status.st_size == 0;
+    bool is_too_large = !is_empty && elf_file_check(fd, name) < 0;
+    CLEANUP(cleanup_elf) Elf *elf = is_empty || is_too_large ? NULL : elf_file_open(fd, ELF_C_READ);
     bool is_whole = elf && (elf_nextscn(elf, NULL) || hunt->wanted == WANT_BINARY);
-    if (!is_whole)
+    if (is_too_large)
+        snprintf(hunt->refusal, sizeof(hunt->refusal), "%s", error_message());
+    else if (!is_whole)
         snprintf(hunt->refusal, sizeof(hunt->refusal), "%s is not a whole ELF file", name);
     else if (!is_same_build(hunt, elf, fd))
         snprintf(hunt->refusal, sizeof(hunt->refusal), "%s is from another build", name);

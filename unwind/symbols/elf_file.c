@@ -2,6 +2,12 @@
 
 #include <elfutils/libdwelf.h>
 
+#define MAX_TABLE_BYTES (2ULL << 30)
+
+enum {
+    MAX_ZLIB_RATIO = 1032
+};
+
 static Elf *only_elf(Elf *elf)
 {
     if (elf_kind(elf) == ELF_K_ELF)
@@ -14,6 +20,73 @@ Elf *elf_file_open(int fd, Elf_Cmd how)
 {
     elf_version(EV_CURRENT);
     return only_elf(elf_begin(fd, how, NULL));
+}
+
+/* Past 65,279 the count of sections moves out of the header, and elf_begin allocates for each. */
+static bool has_extended_count(int fd)
+{
+    union {
+        Elf32_Ehdr narrow;
+        Elf64_Ehdr wide;
+    } header = {0};
+    if (pread(fd, &header, sizeof(header), 0) < 0 || memcmp(&header, ELFMAG, SELFMAG) != 0)
+        return false;
+    return header.wide.e_ident[EI_CLASS] == ELFCLASS32
+               ? header.narrow.e_shoff && !header.narrow.e_shnum
+               : header.wide.e_shoff && !header.wide.e_shnum;
+}
+
+static uint64_t size_when_read(Elf *elf, size_t index)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(elf_getscn(elf, index), &header) || header.sh_type == SHT_NOBITS)
+        return 0;
+    return MIN(header.sh_size, MAX_TABLE_BYTES + 1) *
+           (header.sh_flags & SHF_COMPRESSED ? MAX_ZLIB_RATIO : 1);
+}
+
+/* Code, data and DWARF are read in pieces or mapped, and CFI has its own limit. */
+static bool is_read_whole(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+    static const char *const parts[] = {"symtab",    "dynsym",     ".rela.plt",
+                                        ".rela.dyn", ".gnu_debug", "gopclntab"};
+    const char *name = elf_file_describe(elf, section, header);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strstr(name, parts[i]))
+            return true;
+    return header->sh_type == SHT_STRTAB || header->sh_type == SHT_NOTE;
+}
+
+static uint64_t table_bytes(Elf *elf)
+{
+    size_t names = 0, segments = 0;
+    elf_getshdrstrndx(elf, &names);
+    elf_getphdrnum(elf, &segments);
+    if (size_when_read(elf, names) > MAX_TABLE_BYTES || segments > PN_XNUM)
+        return UINT64_MAX;
+    uint64_t total = 0;
+    GElf_Phdr segment;
+    for (size_t i = 0; i < segments && gelf_getphdr(elf, (int)i, &segment); i++)
+        total += segment.p_type == PT_NOTE ? MIN(segment.p_filesz, MAX_TABLE_BYTES + 1) : 0;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header, linked;
+        if (!is_read_whole(elf, section, &header))
+            continue;
+        total += size_when_read(elf, elf_ndxscn(section));
+        if (!is_read_whole(elf, elf_getscn(elf, header.sh_link), &linked))
+            total += size_when_read(elf, header.sh_link);
+    }
+    return total;
+}
+
+int elf_file_check(int fd, const char *name)
+{
+    if (has_extended_count(fd))
+        return error_set(EFBIG, "%s has more than 65,279 sections", name);
+    CLEANUP(cleanup_elf) Elf *elf = elf_file_open(fd, ELF_C_READ);
+    if (elf && table_bytes(elf) > MAX_TABLE_BYTES)
+        return error_set(EFBIG, "%s has more than 2 GiB of symbols and notes", name);
+    return 0;
 }
 
 Elf *elf_file_open_memory(void *image, size_t size)
@@ -60,7 +133,9 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header)
 
 struct reader elf_file_contents(Elf_Scn *section)
 {
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Shdr header;
+    bool fits = gelf_getshdr(section, &header) && header.sh_size <= MAX_TABLE_BYTES;
+    Elf_Data *data = fits ? elf_getdata(section, NULL) : NULL;
     return data && data->d_buf ? reader_over(data->d_buf, data->d_size) : reader_over("", 0);
 }
 

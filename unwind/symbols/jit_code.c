@@ -4,6 +4,7 @@
 
 enum {
     SMALLEST_CLASS = 8,
+    MAX_SEARCHED = 4096, /* the latest of a bucket */
 };
 
 int jit_code_add(struct jit_code *code, uint64_t start, uint64_t size, uint64_t time, uint32_t name)
@@ -39,10 +40,11 @@ const struct jit_function *jit_code_find(const struct jit_code *code, uint64_t a
         unsigned bits = __builtin_ctzll(left);
         for (uint64_t back = 0; back < 2; back++) {
             int index = map_get(&code->buckets, (address >> bits) - back, bits);
-            for (; index >= 0; index = code->functions.items[index].next) {
+            for (int seen = 0; index >= 0 && seen < MAX_SEARCHED; seen++) {
                 const struct jit_function *function = &code->functions.items[index];
                 if (address - function->start < function->size && fits_better(function, best, time))
                     best = function;
+                index = function->next;
             }
         }
     }

@@ -10,7 +10,9 @@
 
 enum {
     WINDOW = 64 << 10, /* read at a time; the most of a line or a record that is used */
-    MAX_FILE = 1 << 30,
+    /* These count each reading of a file that is written anew. */
+    MAX_READ = 1 << 30,
+    MAX_FUNCTIONS = 1 << 23,
 
     DUMP_MAGIC = 0x4a695444,
     DUMP_HEADER_SIZE = 40,
@@ -25,6 +27,7 @@ struct jit_symbolizer {
     int fd;
     struct stat seen; /* the file when it was last read */
     off_t offset;     /* of the first line or record not yet taken */
+    int64_t bytes_read;
     struct {
         off_t offset;
         size_t size;
@@ -166,7 +169,13 @@ static int read_news(struct jit_symbolizer *self)
     self->seen = now;
     if (self->offset && was_written_anew(self))
         self->offset = 0;
-    while (self->offset < MIN(now.st_size, MAX_FILE)) {
+    while (self->offset < now.st_size) {
+        if (self->bytes_read >= MAX_READ || self->code.functions.count >= MAX_FUNCTIONS) {
+            self->base.problem =
+                "its JIT map is over 1 GiB or 8 million functions, and the rest was not read";
+            self->base.remedy = "record a process that was started more recently";
+            break;
+        }
         size_t size = read_window(self, self->offset, WINDOW);
         int64_t done = TRY(!self->offset   ? parse_start(self, size)
                            : self->is_dump ? parse_records(self, size)
@@ -177,10 +186,7 @@ static int read_news(struct jit_symbolizer *self)
         self->witness.size = MIN(size, (size_t)done);
         self->witness.hash = hash_bytes(self->window, self->witness.size);
         self->offset += done;
-    }
-    if (self->offset >= MAX_FILE) {
-        self->base.problem = "its JIT map is over 1 GiB, and the rest was not read";
-        self->base.remedy = "record a process that was started more recently";
+        self->bytes_read += done;
     }
     return 0;
 }

@@ -6,7 +6,9 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 
+#include "base/files.h"
 #include "export/stat/formats.h"
 #include "model/stat/regions.h"
 #include "pmu/probe.h"
@@ -62,12 +64,24 @@ static void cleanup_folder(DIR **folder)
         closedir(*folder);
 }
 
-static int collect_file(const char *folder, const char *name, struct stat_result *result)
+static int read_part(DIR *folder, const char *name, struct stat_result *part)
 {
-    char path[PATH_MAX + NAME_MAX + 1];
-    snprintf(path, sizeof(path), "%s/%s", folder, name);
+    AUTO_CLOSE int place = openat(dirfd(folder), name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    if (place < 0 || fstat(place, &status) < 0 || !S_ISREG(status.st_mode))
+        return error_set(EINVAL, "%s is not a regular file", name);
+    AUTO_CLOSE int fd = TRY(file_open_regular("/proc/thread-self/fd/%d", place));
+    AUTO_FCLOSE FILE *file = fdopen(fd, "r");
+    if (!file)
+        return error_no_memory();
+    (void)TAKE_FD(fd);
+    return stat_read_json_stream(file, name, part);
+}
+
+static int collect_file(DIR *folder, const char *name, struct stat_result *result)
+{
     CLEANUP(stat_result_deinit) struct stat_result part = {0};
-    if (stat_read_json(path, &part) < 0)
+    if (read_part(folder, name, &part) < 0)
         return stat_result_warn(result, "some regions are missing: %s", error_message());
     return regions_add_part(result, &part);
 }
@@ -77,7 +91,7 @@ int regions_folder_collect(const struct regions_folder *place, struct stat_resul
     CLEANUP(cleanup_folder) DIR *folder = open_folder(place);
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (fnmatch("*.json", entry->d_name, 0) == 0)
-            TRY(collect_file(place->path, entry->d_name, result));
+            TRY(collect_file(folder, entry->d_name, result));
         else if (strcmp(entry->d_name, REGIONS_FORK_MARK) == 0)
             TRY(stat_result_warn(result, "a forked child used its parent's regions, and its calls "
                                          "are left out; have it call ptk_regions_create"));
