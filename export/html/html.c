@@ -50,7 +50,7 @@ static struct page_sample page_sample(const struct page *page, const struct view
     uint64_t start = MAX(sample->time, range.from);
     result.time = start / NS_PER_US;
     if (sample->state != STATE_RUNNING) {
-        uint64_t end = sample->time + sample->weight * NS_PER_US;
+        uint64_t end = sample_wait_end(sample);
         end = range.to ? MIN(end, range.to) : end;
         result.duration = end > start ? (end - start) / NS_PER_US : 0;
     }

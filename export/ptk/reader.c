@@ -5,6 +5,12 @@
 
 #include "export/ptk/decode.h"
 
+/* A table of zeroes shrinks almost without limit. What ptk writes stays below 3,000 to 1. */
+enum {
+    FREE_TABLE_BYTES = 64 << 20,
+    MAX_SWELLING = 4096,
+};
+
 enum progress {
     READING,
     ENDED,
@@ -48,6 +54,16 @@ static int read_table(const struct table *table, const struct chunk_header *head
     return code;
 }
 
+static int check_swelling(const struct source *source, const struct profile *profile)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        size += table_rows(&ptk_tables[i], profile).count * ptk_tables[i].row_size;
+    if (size > FREE_TABLE_BYTES + MAX_SWELLING * source->position)
+        return error_set(E2BIG, "it decompresses to more than %d times its size", MAX_SWELLING);
+    return 0;
+}
+
 /* Returns an enum progress. */
 static int read_chunk(struct source *source, struct profile *profile)
 {
@@ -86,6 +102,7 @@ int ptk_read(struct source *source, struct profile *profile)
     while (progress == READING) {
         sound = source->position;
         progress = TRY(read_chunk(source, profile));
+        TRY(check_swelling(source, profile));
     }
     TRY(tables_check_limits(profile));
     if (progress == ENDED)

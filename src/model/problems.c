@@ -1,6 +1,7 @@
 #include "model/problems.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -83,10 +84,14 @@ static int check_exit_status(struct health *health, const struct profile *profil
     uint64_t status;
     if (!fact_number(profile, FACT_EXIT_STATUS, NULL, &status) || status == 0)
         return 0;
-    const char *message =
-        WORDS("the command ended with status %" PRIu64 ", so it may not have done its usual work",
-              status);
-    return add(health, (struct problem){message, NULL, "failed", false});
+    const char *signal = status > 128 && status < 256 ? sigabbrev_np((int)status - 128) : NULL;
+    const char *message = WORDS("the command ended with status %" PRIu64
+                                "%s%s%s, so it may not have done its usual work",
+                                status, signal ? " (SIG" : "", signal ?: "", signal ? ")" : "");
+    /* Without ptk in between, the shell would have spoken of it. */
+    bool crashed =
+        signal && status != 128 + SIGINT && status != 128 + SIGTERM && status != 128 + SIGPIPE;
+    return add(health, (struct problem){message, NULL, "failed", crashed});
 }
 
 static int check_sample_count(struct health *health, const struct profile *profile)
@@ -172,15 +177,17 @@ static bool measure_sampled_time(const struct profile *profile, uint64_t *ns)
         if (event->role != EVENT_SAMPLED || event->unit != UNIT_MICROSECONDS ||
             (modifiers && strchr(modifiers, 'k') && !strchr(modifiers, 'u')))
             continue;
-        uint64_t weight = 0, count = 0, lost = 0;
+        double weight = 0;
+        uint64_t count = 0, lost = 0;
         vec_each(sample, &profile->samples) {
             if (sample->event == event - profile->events.items) {
-                weight += sample->weight;
+                weight += (double)sample->weight;
                 count += sample->count;
             }
         }
         fact_number(profile, FACT_LOST, NULL, &lost);
-        *ns = (weight + (count ? lost * (weight / count) : 0)) * NS_PER_US;
+        double sampled = (weight + (count ? (double)lost * weight / (double)count : 0)) * NS_PER_US;
+        *ns = sampled < 0x1p64 ? (uint64_t)sampled : UINT64_MAX;
         return true;
     }
     return false;

@@ -5,6 +5,7 @@
  * Functions that add a row return its id. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/interner.h"
 
 /* Limits for every reader, above anything real. */
@@ -145,6 +146,13 @@ struct profile_sample {
     uint8_t end;   /* enum stack_end */
     uint8_t state; /* enum thread_state */
 };
+
+/* When a wait ended, in ns. A file may state a length that 64 bits of those do not hold. */
+static inline uint64_t sample_wait_end(const struct profile_sample *wait)
+{
+    bool fits = wait->weight <= (UINT64_MAX - wait->time) / NS_PER_US;
+    return fits ? wait->time + wait->weight * NS_PER_US : UINT64_MAX;
+}
 
 /* Where one thread's time went, in ns, while it had one name. */
 struct profile_life {

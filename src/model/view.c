@@ -159,12 +159,14 @@ static bool weigh(const struct selection *selection, const struct profile *profi
     if (!wanted || !selection->threads.items[sample->thread])
         return false;
     *weight = sample->weight;
-    if (!is_wait && selection->scales.count)
-        *weight = (uint64_t)((double)*weight * selection->scales.items[sample->thread] + 0.5);
+    if (!is_wait && selection->scales.count) {
+        double scaled = (double)*weight * selection->scales.items[sample->thread] + 0.5;
+        *weight = scaled < 0x1p64 ? (uint64_t)scaled : UINT64_MAX;
+    }
     struct time_range range = selection->options->time;
     if (range.from || range.to) {
         /* A wait lasts, so only its part inside the range counts. */
-        uint64_t end = sample->time + (is_wait ? sample->weight * NS_PER_US : 1);
+        uint64_t end = is_wait ? sample_wait_end(sample) : sample->time + 1;
         uint64_t from = MAX(sample->time, range.from), to = range.to ? MIN(end, range.to) : end;
         if (from >= to)
             return false;
