@@ -1,5 +1,6 @@
 #include "cli/record_outputs.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/messages.h"
+#include "cli/supervisor.h"
 #include "export/ptk/writer.h"
 
 static int add_output(struct record_outputs *outputs, const char *path)
@@ -60,18 +62,43 @@ bool record_outputs_need_times(const struct record_outputs *outputs,
     return options->flame.flamechart || options->view.time.from || options->view.time.to;
 }
 
+static int open_live_file(struct record_outputs *outputs, struct recorder *recorder)
+{
+    const char *path = outputs->live->path;
+    CLEANUP(supervisor_hold_interrupts)
+    UNUSED sigset_t mask = supervisor_allow_interrupts_for(path);
+    outputs->live_file = fopen(path, "we");
+    if (!outputs->live_file)
+        return error_errno("cannot write %s", path);
+    int code = recorder_write_to(recorder, outputs->live_file);
+    return code < 0 ? error_set(code, "cannot write %s: %s", path, strerror(-code)) : 0;
+}
+
+/* A stump left under the name would take the earlier profile's place as .old in the next run. */
+static void withdraw_live_file(const struct record_outputs *outputs)
+{
+    const char *path = outputs->live->path;
+    struct stat status;
+    if (outputs->earlier)
+        rename(outputs->earlier, path);
+    else if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
+        unlink(path);
+}
+
 int record_outputs_begin(struct record_outputs *outputs, struct recorder *recorder)
 {
     if (!outputs->live)
         return 0;
     const char *path = outputs->live->path;
-    if (outputs->earlier && rename(path, outputs->earlier) < 0 && errno != ENOENT)
-        return error_errno("cannot move %s aside", path);
-    outputs->live_file = fopen(path, "we");
-    if (!outputs->live_file)
-        return error_errno("cannot write %s", path);
-    int code = recorder_write_to(recorder, outputs->live_file);
-    return code < 0 ? error_prefix(code, "cannot write %s", path) : 0;
+    if (outputs->earlier && rename(path, outputs->earlier) < 0) {
+        if (errno != ENOENT)
+            return error_errno("cannot move %s aside", path);
+        free(TAKE(outputs->earlier));
+    }
+    int code = open_live_file(outputs, recorder);
+    if (code < 0)
+        withdraw_live_file(outputs);
+    return code;
 }
 
 static int copy_live_file(const struct record_outputs *outputs, off_t size)
@@ -85,16 +112,23 @@ static int copy_live_file(const struct record_outputs *outputs, off_t size)
     return output_commit(&copy);
 }
 
+static bool has_its_name(const struct record_outputs *outputs)
+{
+    struct stat ours, named;
+    return fstat(fileno(outputs->live_file), &ours) == 0 &&
+           stat(outputs->live->path, &named) == 0 && named.st_dev == ours.st_dev &&
+           named.st_ino == ours.st_ino;
+}
+
 /* The command may have deleted the file, as 'git clean' does, or a second ptk taken its name. */
 static int keep_live_file_in_reach(struct record_outputs *outputs)
 {
     const char *path = outputs->live->path;
-    struct stat ours, named;
-    if (fstat(fileno(outputs->live_file), &ours) < 0 || !S_ISREG(ours.st_mode))
+    struct stat ours;
+    if (has_its_name(outputs) || fstat(fileno(outputs->live_file), &ours) < 0 ||
+        !S_ISREG(ours.st_mode))
         return 0;
-    if (stat(path, &named) == 0) {
-        if (named.st_dev == ours.st_dev && named.st_ino == ours.st_ino)
-            return 0;
+    if (access(path, F_OK) == 0) {
         int stem = (int)(strlen(path) - strlen(".ptk"));
         if (asprintf(&outputs->refuge, "%.*s-%d.ptk", stem, path, getpid()) < 0) {
             outputs->refuge = NULL;
@@ -106,19 +140,32 @@ static int keep_live_file_in_reach(struct record_outputs *outputs)
     return copy_live_file(outputs, ours.st_size);
 }
 
+/* Adds to the error where the part that was written is. */
+static int set_stump_aside(const struct record_outputs *outputs, bool is_named_still, int code)
+{
+    const char *path = outputs->live->path;
+    char part[PATH_MAX];
+    snprintf(part, sizeof(part), "%s.part", path);
+    if (!outputs->earlier)
+        return error_remedy(code, "it holds only the start of the run");
+    if (!is_named_still || rename(path, part) < 0 || rename(outputs->earlier, path) < 0)
+        return error_remedy(code, "the earlier profile is %s", outputs->earlier);
+    return error_remedy(code, "the earlier profile is kept, and the start of this run is in %s",
+                        part);
+}
+
 static int close_live_file(struct record_outputs *outputs, struct recorder *recorder)
 {
     int code = recorder_close_file(recorder);
     if (code >= 0)
         TRY(keep_live_file_in_reach(outputs));
+    bool is_named_still = has_its_name(outputs);
     if (fclose(TAKE(outputs->live_file)) != 0 && code >= 0)
         code = error_set(errno, "%s", strerror(errno));
     if (code >= 0)
         return 0;
-    return error_remedy(error_prefix(code, "cannot write %s", outputs->live->path),
-                        "it holds only the start of the run%s%s",
-                        outputs->earlier ? "; the earlier profile is " : "",
-                        outputs->earlier ? outputs->earlier : "");
+    return set_stump_aside(outputs, is_named_still,
+                           error_prefix(code, "cannot write %s", outputs->live->path));
 }
 
 bool record_outputs_write(struct record_outputs *outputs, struct recorder *recorder,
@@ -127,6 +174,8 @@ bool record_outputs_write(struct record_outputs *outputs, struct recorder *recor
     bool all_written = true;
     vec_each(output, &outputs->files) {
         progress_show("writing %s", output->path);
+        CLEANUP(supervisor_hold_interrupts)
+        UNUSED sigset_t mask = supervisor_allow_interrupts_for(output->path);
         int code = output == outputs->live ? close_live_file(outputs, recorder)
                                            : export_to_path(output->path, output->format,
                                                             recorder_profile(recorder), options);

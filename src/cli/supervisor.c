@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "cli/messages.h"
@@ -105,6 +106,24 @@ bool supervisor_take_interrupt(struct supervisor *supervisor)
         interrupted = true;
     }
     return interrupted;
+}
+
+sigset_t supervisor_allow_interrupts_for(const char *path)
+{
+    sigset_t interrupts, mask;
+    sigemptyset(&interrupts);
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        sigaddset(&interrupts, SIGINT);
+        sigaddset(&interrupts, SIGTERM);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &interrupts, &mask);
+    return mask;
+}
+
+void supervisor_hold_interrupts(const sigset_t *mask)
+{
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
 static void sleep_until(struct supervisor *supervisor, int fd, uint64_t until)

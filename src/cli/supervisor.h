@@ -52,5 +52,9 @@ bool supervisor_take_interrupt(struct supervisor *supervisor);
 void supervisor_terminate(struct supervisor *supervisor);
 /* The run's exit status: the command's, or 0 if there was none or --for ended it. */
 int supervisor_status(const struct supervisor *supervisor);
+/* Opening a FIFO waits for a reader, perhaps for ever. If `path` is one, SIGINT and SIGTERM end ptk
+ * until supervisor_hold_interrupts is given the result. */
+sigset_t supervisor_allow_interrupts_for(const char *path);
+void supervisor_hold_interrupts(const sigset_t *mask);
 /* Terminates the command if need be, waits a while for it, reaps it and returns the status. */
 int supervisor_finish(struct supervisor *supervisor);

@@ -29,7 +29,8 @@ def test_input_output_and_status_are_the_commands(anyone):
 
 
 def test_a_crash_gives_its_signal_and_a_profile(me):
-    me.ptk("record", "--", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    result = me.ptk("record", "-q", "--", "sh", "-c", "kill -SEGV $$", status=128 + signal.SIGSEGV)
+    assert "status 139 (SIGSEGV)" in result.stderr
     assert (me.dir / "profile.svg").exists()
 
 
@@ -144,34 +145,85 @@ def test_a_second_interrupt_ends_a_run_whose_command_ignores_it(me):
     assert "cut" not in me.ptk("report").stderr
 
 
-def test_after_kill_9_the_profile_opens_with_names_and_the_command_runs_on(me):
+def test_after_kill_9_the_profile_opens_with_names_and_the_command_runs_on(anyone):
     script = f"echo $$; exec {build('record/recursion.c')} 400 600000"
-    process = record_forever(me, "--deep", command=("sh", "-c", script), stderr=subprocess.DEVNULL)
+    command = ("sh", "-c", script)
+    process = record_forever(anyone, "--deep", command=command, stderr=subprocess.DEVNULL)
     pid = int(process.stdout.readline())
     try:
-        wait_until(lambda: "often" in me.ptk("export", "--format", "folded", status=None).stdout)
+        wait_until(lambda: "often" in anyone.ptk("export", "--format=folded", status=None).stdout)
         process.kill()
         process.wait()
         wait_until(lambda: open(f"/proc/{pid}/stat").read().split()[2] == "R")
     finally:
         process.kill()
         os.kill(pid, signal.SIGKILL)
-    assert "profile.ptk" in me.ptk("report").stderr
-    assert share_under(me.folded(), "descend", "spin") > 0.8
+    assert "profile.ptk" in anyone.ptk("report").stderr
+    assert share_under(anyone.folded(), "descend", "spin") > 0.8
 
 
-def test_a_full_disk_is_said_and_destroys_nothing(me):
+@pytest.mark.parametrize("room, ms", [(300, 100), (1500, 1000)])
+def test_a_full_disk_is_said_and_destroys_nothing(anyone, room, ms):
     def tiny_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    (me.dir / "profile.ptk").write_text("earlier")
-    (me.dir / "profile.svg").write_text("earlier")
-    result = me.ptk("record", "--", build("record/split.c"), 100, status=125, preexec_fn=tiny_files)
-    assert "cannot write profile.ptk: File too large" in result.stderr
-    assert "cannot write profile.svg" in result.stderr and "Wrote" not in result.stderr
-    assert (me.dir / "profile.svg").read_text() == "earlier"
-    assert (me.dir / "profile.ptk.old").read_text() == "earlier"
-    assert len(os.listdir(me.dir)) == 3
+    anyone.run("sh", "-c", "printf earlier | tee profile.ptk profile.svg")
+    for _ in range(2):
+        command = ("record", "--", build("record/split.c"), ms)
+        result = anyone.ptk(*command, status=125, preexec_fn=tiny_files)
+        assert "cannot write profile.ptk: File too large" in result.stderr
+        assert "cannot write profile.svg" in result.stderr and "Wrote" not in result.stderr
+        assert "is in profile.ptk.part" in result.stderr
+        assert (anyone.dir / "profile.svg").read_text() == "earlier"
+        assert (anyone.dir / "profile.ptk").read_text() == "earlier"
+        assert len(os.listdir(anyone.dir)) == 3
+    assert "cut short" in anyone.ptk("report", "profile.ptk.part", status=None).stderr
+
+
+@pytest.mark.parametrize("earlier", [{}, {"profile.ptk": "earlier"}])
+def test_a_disk_that_is_full_from_the_start_keeps_what_was_there(me, earlier):
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    for name, text in earlier.items():
+        (me.dir / name).write_text(text)
+    result = me.ptk("record", "--", "true", status=125, preexec_fn=no_room)
+    assert result.stderr == "ptk: cannot write profile.ptk: File too large\n"
+    assert {path.name: path.read_text() for path in me.dir.iterdir()} == earlier
+
+
+@pytest.mark.parametrize(
+    "command, name", [("record", "a.svg"), ("record", "a.ptk"), ("stat", "a.json")]
+)
+def test_an_interrupt_ends_the_wait_for_a_fifo_that_nobody_reads(me, command, name):
+    os.mkfifo(me.dir / name)
+    with me.start(program("ptk"), command, "-o", name, "--", "echo") as process:
+        try:
+            process.stdout.readline()
+            wait_until(lambda: process.terminate() or process.poll() is not None)
+        finally:
+            process.kill()
+    assert process.returncode == -signal.SIGTERM
+
+
+def test_a_closed_pipe_for_the_summary_costs_no_file(anyone):
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    anyone.ptk("record", "--", "sh", "-c", "exit 3", stderr=write_end, status=3)
+    os.close(write_end)
+    assert anyone.report()["exit_status"] == 3 and (anyone.dir / "profile.svg").exists()
+
+
+def test_a_library_that_is_cut_short_as_it_runs(anyone):
+    library = anyone.dir / "plugin.so"
+    shutil.copy(build("record/plugin.c", "-shared", "-fPIC"), library)
+    process = record_forever(anyone, command=(build("record/host.c"), *[library] * 5000))
+    wait_until(lambda: "run_plugin" in anyone.ptk("script", status=None).stdout)
+    os.truncate(library, 0)
+    _, summary = process.communicate(timeout=60)
+    assert process.returncode in (128 + signal.SIGBUS, 1), summary  # in the library, or between two
+    assert anyone.report()["exit_status"] == process.returncode
+    assert share_under(anyone.folded(), "main", "run_plugin") > 0.5
 
 
 def test_too_few_descriptors_get_their_own_remedy(me):
@@ -185,6 +237,18 @@ def test_too_few_descriptors_get_their_own_remedy(me):
 def test_a_child_that_outlives_the_command_is_said(me):
     result = me.ptk("record", "--", "sh", "-c", "sleep 2 >/dev/null 2>&1 & sleep 0.1")
     assert "still running" in result.stderr
+
+
+@pytest.mark.parametrize("script", ["cat <&3 & exit", "(setsid cat <&3 &); exit", "true & wait"])
+def test_stat_says_when_a_child_outlives_the_command(anyone, script):
+    read_end, write_end = os.pipe()
+    command = ("sh", "-c", f"exec 3<&0 >/dev/null 2>&1; {script}")
+    try:
+        result = anyone.ptk("stat", "-r", 2, "--", *command, stdin=read_end)
+    finally:
+        os.close(read_end)
+        os.close(write_end)
+    assert result.stderr.count("children still running") == ("wait" not in script)
 
 
 @pytest.mark.parametrize("mode", [0o4755, 0o711])

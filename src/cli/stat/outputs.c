@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "cli/messages.h"
+#include "cli/supervisor.h"
 
 static bool has_format(const struct stat_output *output, const char *name)
 {
@@ -75,8 +76,11 @@ bool stat_outputs_need_intervals(const struct stat_outputs *outputs)
 static int open_output(const struct stat_outputs *outputs, struct stat_output *output, FILE **out,
                        struct stat_style *style)
 {
-    if (output->path && !output->file.file)
+    if (output->path && !output->file.file) {
+        CLEANUP(supervisor_hold_interrupts)
+        UNUSED sigset_t mask = supervisor_allow_interrupts_for(output->path);
         TRY(output_open(output->path, &output->file));
+    }
     *out = output->path ? output->file.file : stderr;
     *style = (struct stat_style){outputs->separator, outputs->has_intervals, wants_colour(*out)};
     return 0;

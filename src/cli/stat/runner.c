@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "session/stat/regions_folder.h"
 #include "session/stat/simulation.h"
+#include "session/stat/survivors.h"
 
 static void fill_mask(const struct cpu_list *cpus, cpu_set_t *mask)
 {
@@ -122,10 +123,16 @@ static int run_counted(struct runner *runner, const struct contender *contender,
         TRY(counting_init(&runner->counting, &runner->settings->events, runner->target));
     if (result->whole.events.count == 0)
         TRY(counting_describe(&runner->counting, result));
+    CLEANUP(survivors_deinit) struct survivors survivors = {0};
+    if (runner->target->kind == TARGET_COMMAND)
+        survivors_watch(&survivors, supervisor->launch.pid);
     TRY(counting_start(&runner->counting));
     if (start(runner))
         return supervisor_finish(supervisor);
     TRY(watch(runner, result));
+    if (!is_warmup && supervisor->launch.ended && survivors_exist(&survivors))
+        TRY(stat_result_warn(result, "the command ended with children still running, and what they "
+                                     "did after that is not counted; have it wait for them"));
     int status = supervisor_finish(supervisor);
     if (is_warmup && status == 0)
         return 0;
