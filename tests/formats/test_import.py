@@ -181,7 +181,8 @@ def test_other_fields_of_perf_script(me):
     no_modules = "ls 7 1.0: 5 cycles:\n\t10 f(int)\n\t20 g\n\n"
     assert stacks(me, no_modules) == {("ls", "g", "f(int)"): 5}
     records = "ls 7 0.9: PERF_RECORD_COMM exec: ls:7/7\nls 7 1.0: PERF_RECORD_LOST lost 31\n"
-    assert stacks(me, records + lines) == {("ls", "g", "f"): 5}
+    result = fold(me, records + lines)
+    assert result.stdout == "ls;g;f 5\n" and "lost 31 samples" in result.stderr
     assert me.report("input")["health"]["lost"] == 31
 
 
