@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "unwind/cfi_guard.h"
+#include "unwind/cfi_plain.h"
 #include "unwind/isa.h"
 #include "unwind/symbols/debug_file.h"
 #include "unwind/symbols/elf_file.h"
@@ -46,7 +48,8 @@ static void open_debug_frame(Elf *elf, struct cfi_table *table)
     }
     if (found)
         table->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (table->dwarf && cfi_guard_admits_debug_frame(elf, found))
+    if (table->dwarf && cfi_entries_init_debug(&table->entries, elf, found) &&
+        cfi_guard_admits_all(&table->entries))
         table->rows = dwarf_getcfi(table->dwarf);
 }
 
@@ -73,11 +76,11 @@ static bool is_small_and_trusted(int fd)
 
 static void open_eh_frame(const struct image *image, struct cfi_table *table)
 {
-    GElf_Shdr header;
-    Elf_Scn *section = elf_file_section(image->elf, ".eh_frame", &header);
-    if (section ? header.sh_size <= MAX_TABLE_BYTES &&
-                      cfi_guard_init(&table->guard, image->elf, section)
-                : is_small_and_trusted(image->fd))
+    struct cfi_entries *entries = &table->entries;
+    if (elf_file_section(image->elf, ".eh_frame", NULL)
+            ? cfi_entries_init_eh(entries, image->elf, MAX_TABLE_BYTES) &&
+                  (entries->index_count || cfi_guard_admits_all(entries))
+            : is_small_and_trusted(image->fd))
         table->rows = dwarf_getcfi_elf(image->elf);
 }
 
@@ -94,12 +97,6 @@ static Dwarf_CFI *rows_of(struct cfi *cfi, enum cfi_source source)
     else if (cfi->path && !cfi->tables[CFI_DEBUG_FRAME].rows)
         open_separate_file(cfi, table);
     return table->rows;
-}
-
-static bool find_frame(const struct cfi_table *table, uint64_t address, Dwarf_Frame **frame)
-{
-    return cfi_guard_admits(&table->guard, address) &&
-           dwarf_cfi_addrframe(table->rows, address, frame) == 0;
 }
 
 enum place {
@@ -163,6 +160,16 @@ static void include_plt_pair(struct rule *rule)
         rule->offsets[__builtin_ctz(left)] = (int32_t)(rule->offsets[__builtin_ctz(left)] - pair);
 }
 
+static bool finish_offsets(struct rule *rule)
+{
+    if (ISA_LINK_MASK && rule->return_offset == 8)
+        include_plt_pair(rule);
+    /* With a link register, compilers keep the CFA on sp even when they make a record. */
+    if (rule_saves_record(rule) && (ISA_LINK_MASK || rule->cfa_register == REGISTER_FP))
+        rule->flags = RULE_HAS_RECORD;
+    return true;
+}
+
 /* Takes `frame`. */
 static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
 {
@@ -187,14 +194,8 @@ static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
 
     rule->return_in_link = ISA_LINK_MASK && column == ISA_LINK && place == PLACE_UNCHANGED;
     if (!is_signal && cfa_length == 1 && (place == PLACE_SLOT || rule->return_in_link) &&
-        describe_by_offsets(frame, cfa, rule)) {
-        if (ISA_LINK_MASK && rule->return_offset == 8)
-            include_plt_pair(rule);
-        /* With a link register, compilers keep the CFA on sp even when they make a record. */
-        if (rule_saves_record(rule) && (ISA_LINK_MASK || rule->cfa_register == REGISTER_FP))
-            rule->flags = RULE_HAS_RECORD;
-        return true;
-    }
+        describe_by_offsets(frame, cfa, rule))
+        return finish_offsets(rule);
 
     *rule = (struct rule){.kind = RULE_GENERAL, .frame = TAKE(owned)};
     if (is_signal)
@@ -204,15 +205,31 @@ static bool describe(Dwarf_Frame *frame, struct cfi_row *row)
     return true;
 }
 
-/* The same function starts with a nop or a bti, for which its CFI does not know of the pair yet. */
+static bool find_row(struct cfi *cfi, uint64_t address, struct cfi_row *row)
+{
+    Dwarf_CFI *rows = rows_of(cfi, row->source);
+    const struct cfi_entries *entries = &cfi->tables[row->source].entries;
+    if (rows && entries->index_count) {
+        struct cfi_entry entry;
+        if (!cfi_entries_find(entries, address, &entry))
+            return false;
+        if (!cfi->libdw_only && cfi_plain_find(&entry, address, row))
+            return finish_offsets(&row->rule);
+        if (!cfi_guard_admits(entries, &entry))
+            return false;
+    }
+    Dwarf_Frame *frame;
+    return rows && dwarf_cfi_addrframe(rows, address, &frame) == 0 && describe(frame, row);
+}
+
+/* The dynamic linker's resolver starts with a nop or a bti, for which its CFI does not know of the
+ * pair yet. */
 static void look_past_hint(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
     uint32_t word = 0;
-    Dwarf_Frame *frame;
-    struct cfi_row next;
+    struct cfi_row next = {.source = row->source};
     image_read_once(cfi->image, address, sizeof(word), &word);
-    if ((word & 0xfffff01f) != 0xd503201f ||
-        !find_frame(&cfi->tables[row->source], row->end, &frame) || !describe(frame, &next))
+    if ((word & 0xfffff01f) != 0xd503201f || !find_row(cfi, row->end, &next))
         return;
     free(TAKE(next.rule.frame));
     if (next.rule.kind == RULE_OFFSETS && next.rule.cfa_offset == 16 && !next.rule.return_in_link)
@@ -222,10 +239,7 @@ static void look_past_hint(struct cfi *cfi, uint64_t address, struct cfi_row *ro
 bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
     for (row->source = 0; row->source < CFI_SOURCE_COUNT; row->source++) {
-        Dwarf_CFI *rows = rows_of(cfi, row->source);
-        Dwarf_Frame *frame;
-        if (!rows || !find_frame(&cfi->tables[row->source], address, &frame) ||
-            !describe(frame, row))
+        if (!find_row(cfi, address, row))
             continue;
         if (row->rule.return_in_link && row->end == address + ISA_CODE_UNIT)
             look_past_hint(cfi, address, row);

@@ -2,7 +2,7 @@
  * separate debug file. Each is read when the ones before it first fail. */
 #pragma once
 
-#include "unwind/cfi_guard.h"
+#include "unwind/cfi_entries.h"
 #include "unwind/image.h"
 #include "unwind/rule.h"
 
@@ -21,11 +21,12 @@ struct cfi {
     const char *path; /* NULL: there is no separate file */
     const struct debug_search *debug;
 
+    bool libdw_only; /* to judge the shortcut by */
     unsigned opened; /* sources that were tried */
     struct cfi_table {
         Dwarf_CFI *rows;
         Dwarf *dwarf;
-        struct cfi_guard guard;
+        struct cfi_entries entries;
     } tables[CFI_SOURCE_COUNT];
     Elf *separate;
 };

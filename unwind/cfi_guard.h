@@ -3,21 +3,8 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-#include <stdbool.h>
+#include "unwind/cfi_entries.h"
 
-/* Zeroed, it admits every address. */
-struct cfi_guard {
-    const unsigned char *ident;
-    Elf_Data *frames;
-    uint64_t frames_address, index_address;
-    const uint8_t *index; /* the sorted table of .eh_frame_hdr */
-    size_t index_count;
-};
-
-/* Whether libdw may open `section`, the file's .eh_frame. With a sound index each entry is left to
- * cfi_guard_admits; any other index is hidden from libdw, and all entries are checked now. */
-bool cfi_guard_init(struct cfi_guard *guard, Elf *elf, Elf_Scn *section);
-bool cfi_guard_admits(const struct cfi_guard *guard, uint64_t address);
-/* Checks all entries of an inflated .debug_frame. */
-bool cfi_guard_admits_debug_frame(Elf *elf, Elf_Scn *section);
+bool cfi_guard_admits(const struct cfi_entries *entries, const struct cfi_entry *entry);
+/* For a table without an index, in which libdw may pick any entry. */
+bool cfi_guard_admits_all(const struct cfi_entries *entries);

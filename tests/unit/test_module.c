@@ -1,10 +1,12 @@
 /* Modules made from copies of this program: whole, cut short and damaged. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
 #include "unit.h"
+#include "unwind/cfi_plain.h"
 #include "unwind/isa.h"
 #include "unwind/module_rules.h"
 #include "unwind/symbols/elf_file.h"
@@ -64,6 +66,44 @@ static void walk_everywhere(struct module *module, uint64_t *seed)
 {
     for (int i = 0; i < 40; i++)
         walk_noise(module, text.sh_addr + random_below(seed, text.sh_size), seed);
+}
+
+/* Returns for how many addresses the shortcut gave the rule. */
+static size_t compare_with_libdw(const char *path, uint64_t stride)
+{
+    AUTO_CLOSE int fd = OK(open(path, O_RDONLY));
+    CLEANUP(cleanup_module) struct module *ours = NULL;
+    CLEANUP(cleanup_module) struct module *theirs = NULL;
+    OK(module_open(fd, path, NULL, &ours));
+    OK(module_open(fd, path, NULL, &theirs));
+    theirs->cfi.libdw_only = true;
+    GElf_Shdr code;
+    assert_non_null(elf_file_section(ours->image.elf, ".text", &code));
+    size_t plain = 0;
+    for (uint64_t pc = code.sh_addr; pc < code.sh_addr + code.sh_size; pc += stride) {
+        struct cfi_row row, expected;
+        bool found = cfi_find(&ours->cfi, pc, &row);
+        assert_int_equal(found, cfi_find(&theirs->cfi, pc, &expected));
+        if (!found)
+            continue;
+        free(TAKE(row.rule.frame));
+        free(TAKE(expected.rule.frame));
+        assert_memory_equal(&row.rule, &expected.rule, sizeof(row.rule));
+        assert_int_equal(row.end, expected.end);
+        assert_in_range(row.start, expected.start, pc);
+        struct cfi_entry found_entry;
+        plain += cfi_entries_find(&ours->cfi.tables[CFI_EH_FRAME].entries, pc, &found_entry) &&
+                 cfi_plain_find(&found_entry, pc, &row);
+    }
+    return plain;
+}
+
+static void plain_rows_are_those_of_libdw(UNUSED void **state)
+{
+    assert_true(compare_with_libdw("/proc/self/exe", ISA_CODE_UNIT) > text.sh_size / 8);
+    Dl_info libc;
+    assert_true(dladdr(stdin, &libc));
+    assert_true(compare_with_libdw(libc.dli_fname, 3UL * ISA_CODE_UNIT) > 10000);
 }
 
 static void what_is_not_elf_is_refused(UNUSED void **state)
@@ -140,6 +180,7 @@ static void bias_comes_from_the_executable_segment(UNUSED void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_rows_are_those_of_libdw),
         cmocka_unit_test(what_is_not_elf_is_refused),
         cmocka_unit_test(a_file_may_shrink_after_it_was_opened),
         cmocka_unit_test(damaged_tables_and_headers_do_no_harm),
