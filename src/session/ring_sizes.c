@@ -8,7 +8,7 @@ enum {
     KIB = 1024,
     MIB = 1024 * KIB,
     SMALLEST_RING = 16 * KIB,
-    LARGEST_RING = 32 * MIB,
+    LARGEST_RING = 64 * MIB,
     ALL_SAMPLE_RINGS = 512 * MIB, /* on a machine with many CPUs */
     WAIT_STACK_RING = 8 * MIB,
     /* A ring should last this long without its reader, and is cramped below a quarter of that. */

@@ -1,7 +1,7 @@
 /* How the thread that drains the rings asks to be scheduled. */
 #pragma once
 
-/* Asks that the calling thread preempt a busy target when it wakes, since a small ring lasts only a
- * few milliseconds. Its share of the CPU stays the same; so do threads that exist already. Kernels
- * before 6.12 ignore it. */
+/* Asks that the calling thread preempt a busy target when it wakes (Linux 6.12 and later), since a
+ * small ring lasts only a few milliseconds. With the privilege, it also gets most of a contended
+ * CPU. Other threads and children keep their priority. */
 void scheduling_wake_promptly(void);

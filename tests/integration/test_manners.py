@@ -44,6 +44,7 @@ def test_signals_limits_and_descriptors_are_inherited_unchanged(me):
     for command in (
         ("grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"),
         ("cat", "/proc/self/limits"),
+        ("nice",),
         ("ls", "/proc/self/fd"),
     ):
         alone = me.run(*command, preexec_fn=unusual).stdout
