@@ -56,6 +56,12 @@ int ring_connect(const struct ring *ring, int event_fd)
     return 0;
 }
 
+bool ring_is_nearly_full(const struct ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+    return head - ring->control->data_tail + 2UL * UINT16_MAX > ring->size;
+}
+
 void ring_close(struct ring *ring)
 {
     if (!ring->control)

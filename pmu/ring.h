@@ -19,6 +19,8 @@ struct ring {
 int ring_open(struct ring *ring, int cpu, size_t size, size_t watermark);
 /* Sends an event's records here. It must be on the same CPU and have had ring_prepare_attr. */
 int ring_connect(const struct ring *ring, int event_fd);
+/* Whether a record of the largest size might not fit now. */
+bool ring_is_nearly_full(const struct ring *ring);
 /* Safe on a zeroed ring. */
 void ring_close(struct ring *ring);
 

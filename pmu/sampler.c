@@ -170,6 +170,8 @@ static int count_and_pass(void *context, const struct ring *ring,
 
 int sampler_drain(struct sampler *sampler, record_handler *handler, void *context)
 {
+    vec_each(ring, &sampler->rings)
+        sampler->was_full[ring->channel] |= ring_is_nearly_full(ring);
     return ring_order_drain(&sampler->order, sampler->rings.items, sampler->rings.count,
                             count_and_pass, &(struct drain){sampler, handler, context});
 }

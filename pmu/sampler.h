@@ -41,6 +41,7 @@ struct sampler {
     struct ring_order order;
     int poll_fd; /* once there are rings: readable when one has reached its watermark */
     uint64_t lost[CHANNEL_COUNT]; /* as far as the rings have told */
+    bool was_full[CHANNEL_COUNT]; /* a ring may have had no room for a record */
     VEC(int) trials;              /* the events of sampler_try */
 };
 

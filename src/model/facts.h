@@ -18,9 +18,10 @@
 
 /* Health. */
 #define FACT_LOST "lost_samples"
-#define FACT_LOST_RECORDS "lost_records"   /* of mappings and tasks */
-#define FACT_LOST_SWITCHES "lost_switches" /* records of context switches */
-#define FACT_THROTTLED "throttled"         /* times that the kernel paused sampling */
+#define FACT_LOST_WITH_ROOM "lost_with_room" /* of those, surely not for lack of room */
+#define FACT_LOST_RECORDS "lost_records"     /* of mappings and tasks */
+#define FACT_LOST_SWITCHES "lost_switches"   /* records of context switches */
+#define FACT_THROTTLED "throttled"           /* times that the kernel paused sampling */
 #define FACT_THROTTLED_TIME "throttled_ns"
 #define FACT_KERNEL_UNSEEN "kernel_unseen"   /* text: why the kernel was not sampled */
 #define FACT_MODULE_PROBLEM "module_problem" /* text: why names are missing; subject: its path */

@@ -272,6 +272,7 @@ static enum fact_rule fact_rule(const char *name)
         {FACT_ALL_WAITING, FACT_ADD},
         {FACT_DEEP_REPLACED, FACT_ADD_LOSS},
         {FACT_LOST, FACT_ADD_LOSS},
+        {FACT_LOST_WITH_ROOM, FACT_ADD_LOSS},
         {FACT_LOST_RECORDS, FACT_ADD_LOSS},
         {FACT_LOST_SWITCHES, FACT_ADD_LOSS},
         {FACT_THROTTLED, FACT_ADD_LOSS},

@@ -118,6 +118,12 @@ static int check_lost_samples(struct health *health, const struct profile *profi
     if (!fact_number(profile, FACT_LOST, NULL, &lost) ||
         !matters(lost, health->samples + lost, 500))
         return 0;
+    uint64_t with_room;
+    if (fact_number(profile, FACT_LOST_WITH_ROOM, NULL, &with_room) && with_room >= lost)
+        return warn(health, "lost",
+                    WORDS("%s samples (%s) were lost in the kernel, though ptk's buffers had room",
+                          format_count(lost).text, format_share(lost, health->samples + lost).text),
+                    "sample less often (a lower -F or a higher -c)");
     return warn(health, "lost",
                 WORDS("%s samples (%s) were lost because ptk could not keep up, so busy moments "
                       "are under-counted",

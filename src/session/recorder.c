@@ -17,6 +17,8 @@
 
 #define STEP_INTERVAL (50 * NS_PER_MS)
 #define CHECKPOINT_INTERVAL (800 * NS_PER_MS)
+/* The rings fill up during a checkpoint, so one does not take on many more samples than this. */
+#define CHECKPOINT_SAMPLES 8192
 
 static int task_began(void *context, const struct task *task, char state, uint64_t time)
 {
@@ -184,6 +186,10 @@ static int note_health(const struct recorder *recorder, const uint64_t *lost, ui
     struct profile *profile = pipeline->profile;
     TRY(fact_set_number(profile, FACT_ELAPSED, NULL, now - pipeline->origin));
     TRY(fact_set_number(profile, FACT_LOST, NULL, lost[CHANNEL_SAMPLES]));
+    /* Some kernels count drops of their own, of which no ring tells. */
+    const struct sampler *sampler = &pipeline->sampler;
+    bool had_room = !sampler->lost[CHANNEL_SAMPLES] && !sampler->was_full[CHANNEL_SAMPLES];
+    TRY(fact_set_number(profile, FACT_LOST_WITH_ROOM, NULL, had_room ? lost[CHANNEL_SAMPLES] : 0));
     TRY(fact_set_number(profile, FACT_LOST_RECORDS, NULL, lost[CHANNEL_TASKS]));
     if (pipeline->plan.waits || recorder->paused_waits)
         TRY(fact_set_number(profile, FACT_LOST_SWITCHES, NULL, lost[CHANNEL_SWITCHES]));
@@ -251,11 +257,14 @@ int recorder_step(struct recorder *recorder)
     TRY(namer_exchange(pipeline->namer, 0));
     if (recorder->paused_at)
         return 0;
-    if (recorder->context && (!recorder->options.no_waits || now >= recorder->next_checkpoint))
+    bool has_many =
+        pipeline->profile->samples.count > recorder->samples_written + CHECKPOINT_SAMPLES;
+    bool is_due = has_many || now >= recorder->next_checkpoint;
+    if (recorder->context && (!recorder->options.no_waits || is_due))
         TRY(context_poll(recorder->context, now));
     if (recorder->block_io)
         TRY(block_io_drain(recorder->block_io));
-    return now >= recorder->next_checkpoint ? checkpoint(recorder, drained) : 0;
+    return is_due ? checkpoint(recorder, drained) : 0;
 }
 
 /* With more events than counters, each is on for part of the time only. */

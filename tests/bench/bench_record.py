@@ -9,7 +9,7 @@ from measure import Command, Tool, median, peak_memory, print_ratio, ptk_record,
 from measure import scratch_folder, slowdown, time_in_turn
 from workloads import compiler, cpython, large_program
 
-ROUNDS = 5
+ROUNDS = 9
 SAME_WORK = ("--no-kernel", "--no-inline", "--no-waits")
 
 

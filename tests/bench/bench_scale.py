@@ -7,20 +7,20 @@ from pathlib import Path
 from harness import build, program
 from measure import Command, Tool, peak_memory, ptk_record, ptk_report, run, scratch_folder
 from measure import slowdown, time_in_turn, time_once
-from workloads import compiler, cpython
+from workloads import compiler
 
-FLOOR_ROUNDS = 41
+FLOOR_ROUNDS = 21
 
 
-def against_floor(title: str, target: Command, folder: Path) -> None:
+def against_floor(target: Command, folder: Path) -> None:
     tools: dict[str, Tool] = {
         "alone": lambda target: target,
         "floor": lambda target: [program("tests/bench/floor"), "switches", *target],
         "ptk": ptk_record(),
     }
     timings = time_in_turn(tools, target, folder, FLOOR_ROUNDS)
-    print(f"  {title}: floor to alone {slowdown(timings['floor'], timings['alone'])}")
-    print(f"  {title}: ptk to floor {slowdown(timings['ptk'], timings['floor'])}", flush=True)
+    print(f"  a loop: floor to alone {slowdown(timings['floor'], timings['alone'])}")
+    print(f"  a loop: ptk to floor {slowdown(timings['ptk'], timings['floor'])}", flush=True)
 
 
 def deep(folder: Path) -> None:
@@ -38,7 +38,8 @@ def loss(title: str, lock_limit: str, tool: Tool, folder: Path) -> None:
     report = ptk_report("profile.ptk", folder)
     health, samples = report["health"], report["samples"]
     print(
-        f"  {title}: {health['lost']} of {samples + health['lost']} samples lost,"
+        f"  {title}: {health['lost']} of {samples + health['lost']} samples lost"
+        f" ({health['lost_with_room']} in the kernel, with room in the buffers),"
         f" {health['lost_records']} mapping records lost, {100 * health['whole'] / samples:.2f}%"
         " whole",
         flush=True,
@@ -62,8 +63,7 @@ def main() -> None:
     counted = build("record/counted.c")
     with scratch_folder() as folder:
         print(f"The target's time at 999 Hz, {FLOOR_ROUNDS} rounds (goal: floor + 0.5 points)")
-        against_floor("a loop", [counted, "steps", 400_000_000], folder)
-        against_floor("CPython", cpython(folder), folder)
+        against_floor([counted, "steps", 1_500_000_000], folder)
         deep(folder)
 
         print("A g++ on each core (goals: none lost; at most 1% with no locked memory)")

@@ -126,7 +126,8 @@ def test_kept_plus_lost_is_what_the_kernel_produced(me):
     report = me.report()
     assert report["health"]["lost"] > 50 and report["health"]["lost_records"] == 0
     assert report["samples"] + report["health"]["lost"] == pytest.approx(400, rel=0.1)
-    assert "lost" in result.stderr
+    assert report["health"]["lost_with_room"] == 0
+    assert "were lost because ptk could not keep up" in result.stderr
 
 
 def test_every_output_of_a_long_run_has_the_same_weight(me):

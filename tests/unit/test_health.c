@@ -151,7 +151,9 @@ static void losses_and_unseen_time_are_measured(void **state)
     assert_string_equal(problems[3].message, "the rate was lowered");
 
     OK(fact_set_text(profile, FACT_KERNEL_UNSEEN, NULL, "--no-kernel"));
+    OK(fact_set_number(profile, FACT_LOST_WITH_ROOM, NULL, 100));
     count_problems(bench);
+    assert_says(bench->health.problems.items[0].message, "lost in the kernel");
     assert_false(bench->health.problems.items[2].is_warning);
 }
 

@@ -85,6 +85,7 @@ static json_t *health_json(const struct view *view)
     json_put(&object, "unnamed_frames", json_count_if(counted, health.unnamed_frames));
     json_put(&object, "throttled", number_fact(profile, FACT_THROTTLED));
     json_put(&object, "throttled_s", seconds_fact(profile, FACT_THROTTLED_TIME));
+    json_put(&object, "lost_with_room", number_fact(profile, FACT_LOST_WITH_ROOM));
     json_put(&object, "lost_records", number_fact(profile, FACT_LOST_RECORDS));
     json_put(&object, "lost_switches", number_fact(profile, FACT_LOST_SWITCHES));
     json_put(&object, "kernel_unseen", text_fact(profile, FACT_KERNEL_UNSEEN, NULL));
