@@ -56,6 +56,10 @@ struct namer {
     pthread_cond_t work_done;
     struct job_list answered;
     bool ending, out_of_memory;
+    /* With two CPUs, a second busy lane would take the target's, so they take turns unless awaited.
+     */
+    bool has_few_cpus, is_awaited;
+    struct lane *turn;
 };
 
 static void job_list_deinit(struct job_list *jobs)
@@ -118,6 +122,20 @@ static int do_batch(struct job *jobs, size_t count, const struct symbolizer_opti
     return 0;
 }
 
+static bool may_work(const struct namer *namer, const struct lane *lane)
+{
+    bool takes_turns = namer->has_few_cpus && !namer->is_awaited;
+    return lane->waiting.count && (!takes_turns || !namer->turn || namer->turn == lane);
+}
+
+static void pass_turn(struct namer *namer, const struct lane *lane)
+{
+    struct lane *next = &namer->lanes[(lane - namer->lanes + 1) % LANE_COUNT];
+    namer->turn = next->waiting.count ? next : NULL;
+    if (namer->turn)
+        pthread_cond_signal(&next->work_came);
+}
+
 static void *run_lane(void *context)
 {
     struct lane *lane = context;
@@ -127,11 +145,12 @@ static void *run_lane(void *context)
     pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&namer->lock);
     while (!namer->ending) {
-        if (!lane->waiting.count) {
+        if (!may_work(namer, lane)) {
             pthread_cond_signal(&namer->work_done);
             pthread_cond_wait(&lane->work_came, &namer->lock);
             continue;
         }
+        namer->turn = lane;
         struct job jobs[BATCH_SIZE];
         size_t count = MIN(lane->waiting.count, BATCH_SIZE);
         lane->waiting.count -= count;
@@ -145,6 +164,7 @@ static void *run_lane(void *context)
                 namer->out_of_memory = true;
             }
         }
+        pass_turn(namer, lane);
     }
     pthread_mutex_unlock(&namer->lock);
     return NULL;
@@ -170,6 +190,9 @@ int namer_create(struct profile *profile, const struct symbolizer_options *optio
                               .options = options,
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .work_done = PTHREAD_COND_INITIALIZER};
+    cpu_set_t cpus;
+    created->has_few_cpus =
+        sched_getaffinity(0, sizeof(cpus), &cpus) == 0 && CPU_COUNT(&cpus) <= LANE_COUNT;
     for (size_t i = 0; i < LANE_COUNT; i++)
         TRY(start_lane(created, &created->lanes[i]));
     *namer = TAKE(created);
@@ -236,8 +259,8 @@ static int hand_over_and_unlock(struct namer *namer)
     bool has_work[LANE_COUNT];
     int code = 0;
     for (size_t i = 0; i < LANE_COUNT; i++) {
-        has_work[i] = namer->lanes[i].gathered.count;
         code = code ?: job_list_move(&namer->lanes[i].waiting, &namer->lanes[i].gathered);
+        has_work[i] = may_work(namer, &namer->lanes[i]);
     }
     pthread_mutex_unlock(&namer->lock);
     for (size_t i = 0; i < LANE_COUNT; i++)
@@ -264,11 +287,13 @@ int namer_exchange(struct namer *namer, uint64_t timeout)
         (timeout ? pthread_mutex_lock(&namer->lock) : pthread_mutex_trylock(&namer->lock)))
         return (int)namer->outstanding;
     if (timeout) {
+        namer->is_awaited = true;
         TRY(hand_over_and_unlock(namer));
         pthread_mutex_lock(&namer->lock);
     }
     CLEANUP(job_list_deinit) struct job_list answers = {0};
     int code = collect_locked(namer, timeout, &answers);
+    namer->is_awaited = false;
     TRY(hand_over_and_unlock(namer));
     TRY(code);
     vec_each(job, &answers) {
