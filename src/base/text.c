@@ -27,10 +27,12 @@ static size_t printable_length(const unsigned char *bytes)
 
 static void write_ascii(FILE *out, enum text_syntax syntax, char c)
 {
-    if ((unsigned)(c | 0x20) - 'a' < 26)
+    if ((unsigned)(c | 0x20) - 'a' < 26) {
         putc_unlocked(c, out);
-    else if ((syntax == TEXT_XML && strchr("<>&\"'", c)) ||
-             (syntax == TEXT_MARKDOWN && strchr("<>&@", c)))
+        return;
+    }
+    if ((syntax == TEXT_XML && strchr("<>&\"'", c)) ||
+        (syntax == TEXT_MARKDOWN && strchr("<>&@", c)))
         fprintf(out, "&#%d;", c);
     else if (syntax == TEXT_MARKDOWN && strchr("\\`*_[]|#~!$", c))
         fprintf(out, "\\%c", c);
