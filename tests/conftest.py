@@ -45,6 +45,20 @@ def anyone(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture
+def cgroup(root):
+    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
+    roots = [path for _, path, _, flags, *_ in mounts if "perf_event" in flags.split(",")]
+    roots += [path for _, path, kind, *_ in mounts if kind == "cgroup2"]
+    try:
+        folder = Path(roots[0]) / root.dir.name
+        folder.mkdir()
+    except (IndexError, OSError):
+        pytest.skip("cannot make a cgroup")
+    yield folder
+    folder.rmdir()
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is None or hasattr(config, "workerinput"):

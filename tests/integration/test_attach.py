@@ -106,34 +106,20 @@ def test_another_users_process_is_refused_with_the_cause(root, ordinary):
     assert "user" in result.stderr and os.listdir(root.dir) == []
 
 
-@pytest.fixture
-def group(root):
-    mounts = [line.split() for line in open("/proc/self/mounts")]
-    roots = [m[1] for m in mounts if m[2] == "cgroup" and "perf_event" in m[3]]
-    roots += [m[1] for m in mounts if m[2] == "cgroup2"]
-    try:
-        group = Path(roots[0]) / root.dir.name
-        group.mkdir()
-    except (IndexError, OSError):
-        pytest.skip("no cgroup can be made here")
-    yield group
-    group.rmdir()
-
-
-def test_a_cgroup_follows_a_set_user_id_program(root, group):
+def test_a_cgroup_follows_a_set_user_id_program(root, cgroup):
     guarded = shutil.copy(build("record/split.c"), root.dir)
     os.chown(guarded, 65534, 65534)
     os.chmod(guarded, 0o4755)
-    script = f"echo $$ > {group}/cgroup.procs; ./split 200; true"
-    result = root.ptk("record", "-G", group.name, "--", "sh", "-c", script)
+    script = f"echo $$ > {cgroup}/cgroup.procs; ./split 200; true"
+    result = root.ptk("record", "-G", cgroup.name, "--", "sh", "-c", script)
     assert share_under(root.folded(), "main", "sixty", "spin") > 0.5
     assert "not recorded" not in result.stderr
 
 
-def test_a_cgroup(root, group):
+def test_a_cgroup(root, cgroup):
     with serving(root, build("record/server.c"), 1) as server:
-        (group / "cgroup.procs").write_text(str(server.pid))
-        stacks, _ = record_one_round(root, server, "-G", group.name)
+        (cgroup / "cgroup.procs").write_text(str(server.pid))
+        stacks, _ = record_one_round(root, server, "-G", cgroup.name)
     assert_all_three_seen(stacks)
     assert {stack[0] for stack in stacks} == {"server"}
 

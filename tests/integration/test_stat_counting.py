@@ -209,20 +209,6 @@ def test_another_users_process_is_refused(root, ordinary):
     assert "cannot count" in said
 
 
-@pytest.fixture
-def cgroup(root):
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    roots = [path for _, path, _, flags, *_ in mounts if "perf_event" in flags.split(",")]
-    roots += [path for _, path, kind, *_ in mounts if kind == "cgroup2"]
-    try:
-        folder = Path(roots[0]) / root.dir.name
-        folder.mkdir()
-    except (IndexError, OSError):
-        pytest.skip("cannot make a cgroup")
-    yield folder
-    folder.rmdir()
-
-
 def test_a_cgroup_counts_its_members_alone(root, cgroup):
     inside, outside = (" ".join(map(str, known("faults", count))) for count in (1000, 5000))
     script = f"{outside}; echo $$ > {cgroup}/cgroup.procs; exec {inside}"
