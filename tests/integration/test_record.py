@@ -160,7 +160,9 @@ def test_the_trust_check_shows_hashing_under_its_callers(anyone):
     anyone.run(program("tdb"), "init", "--empty")
     (anyone.dir / "large").write_bytes(bytes(100 << 20))
     anyone.run(program("tdb"), "add", anyone.dir / "large")
-    anyone.ptk("record", "-F", 3000, "--", program("tdb"), "check")
+    # A leak check runs in a thread whose stack has no marked end.
+    target = ("env", "ASAN_OPTIONS=detect_leaks=0", program("tdb"), "check")
+    anyone.ptk("record", "-F", 3000, "--", *target)
     stacks = anyone.folded()
     assert share_under(stacks, "check_file", "check_entry", "hash_file", "digest_block") > 0.3
     report = anyone.report()
