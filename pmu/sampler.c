@@ -132,11 +132,32 @@ int sampler_open_site(struct sampler *sampler, struct event_site site)
     return 0;
 }
 
-void sampler_switch(const struct sampler *sampler, enum channel channel, bool on)
+static void command_events(const struct sampler *sampler, enum channel channel)
 {
+    unsigned long command =
+        sampler->is_on[channel] ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
     vec_each(stream, &sampler->streams)
         for (size_t i = 0; stream->channel == channel && i < stream->fds.count; i++)
-            ioctl(stream->fds.items[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+            ioctl(stream->fds.items[i], command, 0);
+}
+
+void sampler_switch(struct sampler *sampler, enum channel channel, bool on)
+{
+    sampler->is_on[channel] = on;
+    command_events(sampler, channel);
+    sampler->switched_at[channel] = clock_now_ns();
+    sampler->repeat_after[channel] = SAMPLER_FIRST_REPEAT;
+}
+
+static void repeat_switch(struct sampler *sampler, enum channel channel)
+{
+    if (!sampler->repeat_after[channel])
+        return;
+    uint64_t passed = clock_now_ns() - sampler->switched_at[channel];
+    if (passed < sampler->repeat_after[channel])
+        return;
+    command_events(sampler, channel);
+    sampler->repeat_after[channel] = passed < SAMPLER_LAST_REPEAT ? SAMPLER_LAST_REPEAT : 0;
 }
 
 void sampler_deinit(struct sampler *sampler)
@@ -170,6 +191,8 @@ static int count_and_pass(void *context, const struct ring *ring,
 
 int sampler_drain(struct sampler *sampler, record_handler *handler, void *context)
 {
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        repeat_switch(sampler, channel);
     vec_each(ring, &sampler->rings)
         sampler->was_full[ring->channel] |= ring_is_nearly_full(ring);
     return ring_order_drain(&sampler->order, sampler->rings.items, sampler->rings.count,

@@ -1,9 +1,14 @@
 /* The events of one recording and the rings that they write to. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "pmu/open.h"
 #include "pmu/order.h"
+
+/* sampler_switch is repeated soon, and again for a birth that had lost its CPU. */
+#define SAMPLER_FIRST_REPEAT NS_PER_MS
+#define SAMPLER_LAST_REPEAT (100 * NS_PER_MS)
 
 /* Each CPU has a ring for each channel, so that a flood of one kind cannot cost another's records.
  */
@@ -43,6 +48,8 @@ struct sampler {
     uint64_t lost[CHANNEL_COUNT]; /* as far as the rings have told */
     bool was_full[CHANNEL_COUNT]; /* a ring may have had no room for a record */
     VEC(int) trials;              /* the events of sampler_try */
+    bool is_on[CHANNEL_COUNT];
+    uint64_t switched_at[CHANNEL_COUNT], repeat_after[CHANNEL_COUNT]; /* ns; 0 for no repeat */
 };
 
 /* Opens all the rings or none; EAGAIN means that smaller ones may do. */
@@ -50,8 +57,9 @@ int sampler_open_rings(struct sampler *sampler, const struct cpu_list *cpus,
                        const struct ring_plan *plan);
 /* Opens every stream at a site on one CPU. A thread that has ended is no error. */
 int sampler_open_site(struct sampler *sampler, struct event_site site);
-/* Starts or stops a channel's events, in the threads that inherited them too. */
-void sampler_switch(const struct sampler *sampler, enum channel channel, bool on);
+/* Starts or stops a channel's events, in the threads that inherited them too. A thread that is
+ * being born just then may inherit the old state and pass it on, so the next drains repeat this. */
+void sampler_switch(struct sampler *sampler, enum channel channel, bool on);
 void sampler_deinit(struct sampler *sampler);
 
 /* As ring_order_drain; counts the records about losses and passes them on too. */

@@ -140,7 +140,7 @@ int recorder_start(struct recorder *recorder)
         TRY(waits_init(&pipeline->waits, &pipeline->tasks, &pipeline->stacks,
                        pipeline->plan.wait_stacks, pipeline->origin, pipeline->plan.sampling));
         pipeline->plan.waits = true;
-        TRY(waits_adopt_tasks(&pipeline->waits));
+        TRY(waits_adopt_tasks(&pipeline->waits, pipeline->origin));
     }
     if (starts_now)
         recorder_switch(recorder, true);

@@ -8,7 +8,7 @@
 
 void recorder_switch(struct recorder *recorder, bool is_on)
 {
-    const struct sampler *sampler = &recorder->pipeline.sampler;
+    struct sampler *sampler = &recorder->pipeline.sampler;
     /* Switches are followed for as long as there are samples. */
     if (is_on)
         sampler_switch(sampler, CHANNEL_SWITCHES, true);

@@ -15,7 +15,7 @@ enum {
  */
 #define PAUSE_PER_COST 100
 
-static void set_paused(struct thinning *thinning, const struct sampler *sampler, bool paused,
+static void set_paused(struct thinning *thinning, struct sampler *sampler, bool paused,
                        uint64_t now)
 {
     uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -26,7 +26,7 @@ static void set_paused(struct thinning *thinning, const struct sampler *sampler,
         now + cost + (paused ? MAX(SHORTEST_PAUSE, cost * PAUSE_PER_COST) : BURST);
 }
 
-void thinning_update(struct thinning *thinning, const struct sampler *sampler, uint64_t switches,
+void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_t switches,
                      uint64_t now)
 {
     uint64_t count = switches - thinning->window_switches, span = now - thinning->window_start;

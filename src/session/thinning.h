@@ -13,5 +13,5 @@ struct thinning {
 };
 
 /* Call it after each drain, with the number of switches so far. */
-void thinning_update(struct thinning *thinning, const struct sampler *sampler, uint64_t switches,
+void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_t switches,
                      uint64_t now);

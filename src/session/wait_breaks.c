@@ -1,7 +1,6 @@
 #include "session/wait_breaks.h"
 
 #include "model/profile_copy.h"
-#include "session/procfs.h"
 
 static bool is_followed(const struct waits *waits, const struct task *task)
 {
@@ -20,14 +19,7 @@ int waits_pause(struct waits *waits, uint64_t time)
 int waits_resume(struct waits *waits, uint64_t time, uint64_t gap)
 {
     waits->ledger.origin += gap;
-    vec_each(task, &waits->tasks->all) {
-        if (!(*task)->process)
-            continue;
-        struct thread_status status = {.state = 'R'};
-        procfs_thread_status((*task)->tid, &status);
-        TRY(waits_task_began(waits, *task, status.state, time));
-    }
-    return 0;
+    return waits_adopt_tasks(waits, time);
 }
 
 int waits_catch_up(struct waits *waits, uint64_t time)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "model/facts.h"
+#include "pmu/sampler.h"
 #include "session/procfs.h"
 
 /* Looks are eager while waits slip by unseen, and else just catch the long ones. Each round has a
@@ -131,14 +132,20 @@ int waits_task_began(struct waits *waits, const struct task *task, char state, u
     return 0;
 }
 
-int waits_adopt_tasks(struct waits *waits)
+static char state_now(const struct task *task)
 {
-    vec_each(task, &waits->tasks->all) {
-        struct thread_status status = {.state = 'R'};
-        procfs_thread_status((*task)->tid, &status);
+    struct thread_status status = {.state = 'R'};
+    procfs_thread_status(task->tid, &status);
+    return status.state;
+}
+
+int waits_adopt_tasks(struct waits *waits, uint64_t time)
+{
+    if (waits->tasks->all.count)
+        waits->unsure_until = clock_now_ns() + SAMPLER_LAST_REPEAT;
+    vec_each(task, &waits->tasks->all)
         if ((*task)->process && (*task)->tid)
-            TRY(waits_task_began(waits, *task, status.state, waits->ledger.origin));
-    }
+            TRY(waits_task_began(waits, *task, state_now(*task), time));
     return 0;
 }
 
@@ -235,6 +242,10 @@ static int check_disk_hint(struct waits *waits, size_t index, uint64_t now)
 static int look_at(struct waits *waits, size_t index, uint64_t *now)
 {
     struct timeline *timeline = &waits->timelines.items[index];
+    bool may_have_run_unseen = timeline->cpu < 0 && timeline->since < waits->unsure_until;
+    if (timeline->phase == PHASE_PREEMPTED && may_have_run_unseen &&
+        state_now(waits->tasks->all.items[index]) != 'R')
+        enter_phase(waits, timeline, PHASE_BLOCKED, timeline->since);
     if (!waits->traced && timeline->phase != PHASE_ENDED && *now < waits->eager_until)
         TRY(check_disk_hint(waits, index, *now));
     if (timeline->phase != PHASE_BLOCKED || timeline->has_witness || *now < timeline->next_look)

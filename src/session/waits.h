@@ -47,7 +47,8 @@ struct waits {
     size_t ready;                   /* threads that run or could */
     size_t alive;
     uint64_t stalled_since, all_waiting;
-    uint64_t switches; /* away from a thread */
+    uint64_t switches;     /* away from a thread */
+    uint64_t unsure_until; /* after an attach: a thread born earlier may have blocked unseen */
 
     struct inspector inspector;
     size_t next_to_look_at;
@@ -59,8 +60,9 @@ int waits_init(struct waits *waits, const struct tasks *tasks, struct stacks *st
                uint64_t origin, struct cpu_sampling sampling);
 void waits_deinit(struct waits *waits);
 
-/* Takes on the tasks that are already there, in the states that /proc gives. */
-int waits_adopt_tasks(struct waits *waits);
+/* Takes on the tasks that are already there, from `time` and in the states that /proc gives. Call
+ * it once switches are recorded. */
+int waits_adopt_tasks(struct waits *waits, uint64_t time);
 /* As in struct task_observer. */
 int waits_task_began(struct waits *waits, const struct task *task, char state, uint64_t time);
 int waits_task_renaming(struct waits *waits, const struct task *task, uint64_t time);

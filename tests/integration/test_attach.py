@@ -74,6 +74,8 @@ def test_threads_born_during_the_attach_count_once(me):
         stacks, late = record_one_round(me, server, "-F", 4000, "-p", server.pid)
     assert late > 10
     assert weight_under(stacks, "late_thread", "spin") == pytest.approx(late * 4000, rel=0.1)
+    sleepers = [thread for thread in me.report()["threads"] if thread["lifetime_s"] > 0.1]
+    assert max(thread["runqueue_s"] / thread["lifetime_s"] for thread in sleepers) < 0.9
 
 
 def test_one_thread_alone(anyone):
