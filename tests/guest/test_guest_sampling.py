@@ -78,7 +78,9 @@ def test_kernel_frames_are_named(ran):
 def test_system_wide_samples_include_strangers(ran):
     stacks = ran.folded("profile.folded")
     assert_exact_chains(stacks)
-    assert weight_under(stacks, "spin") == approx(200 * MILLION, rel=0.03)
+    # The loop shares its CPU with ptk, and each turn may gain or lose it a sample.
+    in_user_code = sum(weight for stack, weight in stacks.items() if stack[-1] == "spin")
+    assert in_user_code == approx(200 * MILLION, rel=0.06)
     assert "may not watch whole CPUs" in ran.text("refused")
 
 

@@ -52,7 +52,7 @@ def test_the_summary_and_its_json(anyone):
     health, time = report["health"], report["time"]
     assert f"% whole, {health['truncated']} truncated, {health['lost']} lost" in summary
     assert health["whole"] + health["truncated"] == report["samples"]
-    assert ("went unseen" in summary) == (health["kernel_unseen"] is not None)
+    assert ("went unseen" in summary) == bool(health["kernel_unseen"] and time["system_s"])
     assert time["user_s"] + time["system_s"] == pytest.approx(0.22, rel=0.2)
     assert report["verdict"] and time["runqueue_s"] is not None and health["deep"] is None
     assert report["unit"] == "us" and report["exit_status"] == 0 and report["machine"]

@@ -22,7 +22,11 @@ def screen(request):
 
 def watch(screen, *options, name="dozer", samples=1, **settings):
     screen.top(*CLOCK, *options, "--", build("top/live.c"), name, **settings)
-    return screen.wait(lambda text: hottest(text) == "burn" and sample_count(text) >= samples)
+    return screen.wait(
+        lambda text: hottest(text) == "burn"
+        and sample_count(text) >= samples
+        and "still naming" not in text
+    )
 
 
 @pytest.mark.parametrize("screen", ["root", "ordinary"], indirect=True)
