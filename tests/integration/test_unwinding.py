@@ -2,6 +2,7 @@
 
 import functools
 import platform
+import re
 import shutil
 import subprocess
 
@@ -232,10 +233,13 @@ def test_coroutine_is_whole_from_its_own_start(me):
 def test_threads_are_whole_from_their_first_instruction(root, compiler):
     """Kernel samples show a thread before it has run at all, and its parent at the same address."""
     target = build("unwind/hard_frames.c", "-Wl,-z,lazy", compiler=compiler)
-    root.ptk("record", "-q", "-F", "5000", "--no-waits", "-o", "profile.ptk", target, "cloning")
+    often = ("-e", "cpu-clock", "-c", 30_000, "--call-graph", "dwarf,8192")
+    root.ptk("record", "-q", *often, "--no-waits", "-o", "profile.ptk", target, "cloning")
     stacks = root.folded("--weight-by", "samples")
-    # The kernel cannot copy a page of the stack that it is only just bringing in.
-    judged = {s: n for s, n in stacks.items() if not any("page_fault" in name for name in s)}
+    assert sum(stacks.values()) > 300
+    # The kernel cannot copy a page of the stack that it is only just bringing in, and the start of
+    # musl's loader has no CFI.
+    judged = {s: n for s, n in stacks.items() if not re.search("page_fault|__dls3", ";".join(s))}
     cut = sum(count for stack, count in judged.items() if stack[1] == CUT)
     assert cut <= 0.01 * sum(stacks.values()), stacks
     assert all(has_chain(s, "main", "run", "cloning") for s in stacks if "cloning" in s[2:])
