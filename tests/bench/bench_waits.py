@@ -10,7 +10,7 @@ from measure import time_in_turn
 
 # Enough that loading symbols, which takes a fixed time, falls inside every run.
 ENTRIES = 14000
-PAIRS = 15
+PAIRS = 31
 
 
 def users() -> dict[str, bool]:
@@ -46,7 +46,7 @@ def ping_pong(folder: Path) -> None:
         "floor (switch records that nobody reads)": lambda target: [floor, "switches", *target],
         **{f"ptk, {who}": record(who) for who in users()},
     }
-    timings = time_in_turn(tools, [build("record/waiting.c"), "ping-pong", 100_000], folder, 11)
+    timings = time_in_turn(tools, [build("record/waiting.c"), "ping-pong", 100_000], folder, PAIRS)
     print("Pinned pipe ping-pong, against the program alone (goal: floor + 10 points)")
     for name in list(tools)[1:]:
         print(f"  {name}: {slowdown(timings[name], timings['alone'])}", flush=True)
