@@ -13,6 +13,8 @@ enum {
     LANE_COUNT = 2,
     BATCH_SIZE = 64
 };
+/* A batch that takes longer may be waiting for a server or a disk, and no longer holds the turn. */
+#define LONGEST_TURN (500 * NS_PER_MS)
 
 /* A module's state. Until the lanes have ended, its lane alone touches all but the first two. */
 struct source {
@@ -42,6 +44,7 @@ struct lane {
     bool started;
     struct job_list gathered; /* not handed over yet */
     struct job_list waiting;  /* under the lock */
+    uint64_t busy_since;      /* under the lock; 0 between batches */
 };
 
 struct namer {
@@ -125,7 +128,10 @@ static int do_batch(struct job *jobs, size_t count, const struct symbolizer_opti
 static bool may_work(const struct namer *namer, const struct lane *lane)
 {
     bool takes_turns = namer->has_few_cpus && !namer->is_awaited;
-    return lane->waiting.count && (!takes_turns || !namer->turn || namer->turn == lane);
+    const struct lane *turn = namer->turn;
+    return lane->waiting.count &&
+           (!takes_turns || !turn || turn == lane ||
+            (turn->busy_since && clock_now_ns() - turn->busy_since > LONGEST_TURN));
 }
 
 static void pass_turn(struct namer *namer, const struct lane *lane)
@@ -151,6 +157,7 @@ static void *run_lane(void *context)
             continue;
         }
         namer->turn = lane;
+        lane->busy_since = clock_now_ns();
         struct job jobs[BATCH_SIZE];
         size_t count = MIN(lane->waiting.count, BATCH_SIZE);
         lane->waiting.count -= count;
@@ -164,6 +171,7 @@ static void *run_lane(void *context)
                 namer->out_of_memory = true;
             }
         }
+        lane->busy_since = 0;
         pass_turn(namer, lane);
     }
     pthread_mutex_unlock(&namer->lock);

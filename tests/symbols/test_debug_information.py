@@ -4,6 +4,8 @@ import http.server
 import lzma
 import os
 import shutil
+import socket
+import subprocess
 import threading
 
 import pytest
@@ -204,6 +206,22 @@ def test_debuginfod_is_asked_only_on_request(me, server):
     shutil.rmtree(me.dir / "debuginfod")
     record(me, binary, "--debuginfod", env=server.env)
     assert_hottest(me, WITH_DWARF)
+
+
+def test_a_silent_server_does_not_hold_up_the_other_naming_thread(me, server):
+    programs = [build("symbols/chain.c", "-s", f"-Wl,--build-id=0x{n:040}") for n in range(1, 5)]
+    script = "; ".join(map(str, [*programs, "read line"]))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(30)
+        env = {**server.env, "DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}"}
+        command = (program("ptk"), "record", "--debuginfod", "--", "sh", "-c", script)
+        ptk = me.start(*command, env=env, stdin=subprocess.PIPE)
+        try:
+            with silent.accept()[0] as first, silent.accept()[0] as second:
+                assert first.recv(200) != second.recv(200)
+        finally:
+            ptk.kill()
+            ptk.communicate("\n")
 
 
 def test_debuginfod_is_not_believed_about_builds(me, server):
