@@ -160,6 +160,16 @@ static void repeat_switch(struct sampler *sampler, enum channel channel)
     sampler->repeat_after[channel] = passed < SAMPLER_LAST_REPEAT ? SAMPLER_LAST_REPEAT : 0;
 }
 
+uint64_t sampler_next_repeat(const struct sampler *sampler)
+{
+    uint64_t next = UINT64_MAX;
+    /* Bursts of wait stacks switch often, and are not worth a wake-up more each. */
+    for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
+        if (sampler->repeat_after[channel] && channel != CHANNEL_WAIT_STACKS)
+            next = MIN(next, sampler->switched_at[channel] + sampler->repeat_after[channel]);
+    return next;
+}
+
 void sampler_deinit(struct sampler *sampler)
 {
     sampler_end_trials(sampler);

@@ -60,6 +60,8 @@ int sampler_open_site(struct sampler *sampler, struct event_site site);
 /* Starts or stops a channel's events, in the threads that inherited them too. A thread that is
  * being born just then may inherit the old state and pass it on, so the next drains repeat this. */
 void sampler_switch(struct sampler *sampler, enum channel channel, bool on);
+/* When a drain should come to repeat a switch, or UINT64_MAX. */
+uint64_t sampler_next_repeat(const struct sampler *sampler);
 void sampler_deinit(struct sampler *sampler);
 
 /* As ring_order_drain; counts the records about losses and passes them on too. */

@@ -173,7 +173,7 @@ int recorder_fd(const struct recorder *recorder)
 
 uint64_t recorder_next_step(const struct recorder *recorder)
 {
-    uint64_t next = recorder->next_step;
+    uint64_t next = MIN(recorder->next_step, sampler_next_repeat(&recorder->pipeline.sampler));
     if (recorder->pipeline.plan.waits)
         next = MIN(next, MAX(recorder->pipeline.waits.next_round, 1));
     bool is_thin = recorder->thinning.is_thin && !recorder->paused_at;

@@ -245,7 +245,7 @@ static int look_at(struct waits *waits, size_t index, uint64_t *now)
     bool may_have_run_unseen = timeline->cpu < 0 && timeline->since < waits->unsure_until;
     if (timeline->phase == PHASE_PREEMPTED && may_have_run_unseen &&
         state_now(waits->tasks->all.items[index]) != 'R')
-        enter_phase(waits, timeline, PHASE_BLOCKED, timeline->since);
+        enter_phase(waits, timeline, PHASE_BLOCKED, *now);
     if (!waits->traced && timeline->phase != PHASE_ENDED && *now < waits->eager_until)
         TRY(check_disk_hint(waits, index, *now));
     if (timeline->phase != PHASE_BLOCKED || timeline->has_witness || *now < timeline->next_look)

@@ -179,8 +179,8 @@ static bool has_new_site(const struct site_list *before, const struct site_list 
     return false;
 }
 
-/* A thread that was born meanwhile may or may not have inherited the counters, or their start, so
- * opening them on it could count it twice. Starting over is exact. */
+/* A thread that was born meanwhile may or may not have inherited the counters, so opening them on
+ * it could count it twice. Starting over is exact. */
 static int attach(struct counting *counting)
 {
     const struct target *target = counting->target;
@@ -193,8 +193,6 @@ static int attach(struct counting *counting)
                                                       .site_count = sites.count,
                                                       .inherit = target_follows_children(target),
                                                       .on_exec = target->kind == TARGET_COMMAND}));
-        if (target->kind != TARGET_COMMAND)
-            counter_set_enable(&counting->set);
         if (target->kind != TARGET_PROCESSES)
             return 0;
         TRY(target_sites(target, false, &later));
@@ -208,7 +206,9 @@ static int attach(struct counting *counting)
 int counting_start(struct counting *counting)
 {
     TRY(attach(counting));
-    if (counting->target->kind == TARGET_COMMAND)
+    if (counting->target->kind != TARGET_COMMAND)
+        counter_set_enable(&counting->set);
+    else
         procfs_status_number(getpid(), "VmRSS", &counting->own_kib);
     return 0;
 }
