@@ -3,9 +3,11 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 pytest.register_assert_rewrite("harness")
 from harness import Runner  # noqa: E402
@@ -57,6 +59,29 @@ def cgroup(root):
         pytest.skip("cannot make a cgroup")
     yield folder
     folder.rmdir()
+
+
+def stolen_seconds():
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """The sampling clock runs on while a hypervisor holds the CPU, and a thread's CPU time does
+    not, which bends the known answers. A failure in such a spell gets two more tries, aloud."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    for tries_left in (2, 1, 0):
+        began, stolen = time.monotonic(), stolen_seconds()
+        reports = runtestprotocol(item, nextitem=nextitem, log=False)
+        share = (stolen_seconds() - stolen) / (time.monotonic() - began)
+        failures = [report for report in reports if report.failed and report.when == "call"]
+        if not failures or share < 0.02 or not tries_left:
+            break
+        cause = failures[0].longreprtext.splitlines()[-1]
+        item.warn(UserWarning(f"run again, as {share:.0%} of a CPU was stolen: {cause}"))
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
 
 
 def pytest_unconfigure(config):
