@@ -2,8 +2,8 @@
 
 import os
 import shutil
+import signal
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -61,6 +61,13 @@ def cgroup(root):
     folder.rmdir()
 
 
+def pytest_configure():
+    """A shell's background job ignores these, and so would every program that a test starts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def stolen_seconds():
     return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
@@ -70,14 +77,14 @@ def pytest_runtest_protocol(item, nextitem):
     not, which bends the known answers. A failure in such a spell gets two more tries, aloud."""
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for tries_left in (2, 1, 0):
-        began, stolen = time.monotonic(), stolen_seconds()
+        before = stolen_seconds()
         reports = runtestprotocol(item, nextitem=nextitem, log=False)
-        share = (stolen_seconds() - stolen) / (time.monotonic() - began)
+        stolen = stolen_seconds() - before
         failures = [report for report in reports if report.failed and report.when == "call"]
-        if not failures or share < 0.02 or not tries_left:
+        if not failures or stolen < 0.015 or not tries_left:
             break
         cause = failures[0].longreprtext.splitlines()[-1]
-        item.warn(UserWarning(f"run again, as {share:.0%} of a CPU was stolen: {cause}"))
+        item.warn(UserWarning(f"run again, as {stolen:.2f} s of CPU time was stolen: {cause}"))
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)

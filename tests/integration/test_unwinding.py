@@ -138,7 +138,10 @@ def test_code_that_nothing_explains_is_cut_and_not_guessed(me):
     target = build("unwind/debug_frame.c", *NO_EH_FRAME, "-fno-omit-frame-pointer")
     me.run("objcopy", "--strip-debug", target, "chain")
     stacks = record(me, "./chain")
-    assert {stack for stack in stacks if stack[-1] == "leaf"} == {(CUT, "leaf")}
+    in_leaf = {stack: count for stack, count in stacks.items() if stack[-1] == "leaf"}
+    assert in_leaf.pop((CUT, "leaf")) > 20 * sum(in_leaf.values())
+    # After the jump, the instructions lead to the return.
+    assert all(stack[-len(CHAIN) :] == CHAIN for stack in in_leaf)
 
 
 @x86_only

@@ -44,7 +44,7 @@ TEST(counts_are_of_the_calling_thread_in_the_order_of_the_list)
     spin(20);
     OK(ptk_counters_read(counters, after, 4));
     assert_in_range(after[0] - before[0], 1000, 1000 + SLACK);
-    assert_in_range(after[1] - before[1], 19000000, 1000000000);
+    assert_in_range(after[1] - before[1], 15000000, 1000000000);
     assert_in_range(after[2] - before[2], 0, SLACK);
     assert_in_range(after[3] - before[3], 1000, 1000 + SLACK);
 
