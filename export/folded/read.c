@@ -4,7 +4,6 @@
 #include "export/fractions.h"
 #include "export/imported.h"
 #include "export/perf_script/perf_script.h"
-#include "model/view/children.h"
 
 #define FOLDED_LINES "a folded stack or perf script text"
 
@@ -29,7 +28,6 @@ struct folded_reader {
     struct source *source;
     struct profile *profile;
     VEC(uint32_t) frames; /* by string; 0 until it is used as a name */
-    struct children stacks;
     struct bytes unescaped;
     /* Sorted lines share most of their frames with the line before, and those are not looked up. */
     struct bytes previous;
@@ -43,7 +41,6 @@ struct folded_reader {
 static void folded_reader_deinit(struct folded_reader *reader)
 {
     vec_deinit(&reader->frames);
-    children_deinit(&reader->stacks);
     vec_deinit(&reader->unescaped);
     vec_deinit(&reader->previous);
     vec_deinit(&reader->known);
@@ -141,10 +138,7 @@ static int add_stack(struct folded_reader *reader, struct span text)
         struct span name = {text.start + next, text.end};
         name.end = frame_end(name);
         int frame = TRY(add_frame(reader, span_trim(name)));
-        struct profile_stack row = {stack, frame};
-        stack = TRY(children_find_or_add(&reader->stacks, row.parent, row.frame));
-        if ((size_t)stack == reader->profile->stacks.count)
-            TRY(vec_push(&reader->profile->stacks, row));
+        stack = TRY(profile_add_stack(reader->profile, stack, frame));
         next = name.end - text.start + 1;
         TRY(vec_push(&reader->known, (struct known_frame){next - 1, stack}));
     }

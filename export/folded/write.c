@@ -2,10 +2,10 @@
  * each node's children in the order of the text that they add to the line. */
 #include <inttypes.h>
 
+#include "base/prefix_tree.h"
 #include "base/text.h"
 #include "export/bytes.h"
 #include "export/folded/folded.h"
-#include "model/view/children.h"
 
 /* What may follow a node on a line: "name WEIGHT\n", or "name;" and then the steps of `node`. */
 struct step {
@@ -48,13 +48,10 @@ static int add_name(struct folder *folder, const char *name)
     return interner_add(&folder->names, spelled.items, spelled.count);
 }
 
-static int add_branch(struct folder *folder, struct children *index, uint32_t parent, uint32_t name)
+static int add_branch(struct folder *folder, struct map *index, uint32_t parent, uint32_t name)
 {
-    int id = TRY(children_find_or_add(index, parent, name));
-    if ((size_t)id < folder->branches.count)
-        return id;
     folder->branches.items[parent].has_children = true;
-    return vec_push(&folder->branches, (struct branch){.parent = parent, .name = name});
+    return prefix_tree_child(index, &folder->branches, parent, name);
 }
 
 static int add_branches(struct folder *folder, const struct view *view)
@@ -63,7 +60,7 @@ static int add_branches(struct folder *folder, const struct view *view)
     vec_each(label, &view->labels)
         TRY(vec_push(&names, TRY(add_name(folder, label->name))));
     AUTO_VEC VEC(uint32_t) placed = {0};
-    CLEANUP(children_deinit) struct children index = {0};
+    CLEANUP(map_deinit) struct map index = {0};
     TRY(vec_push(&folder->branches, (struct branch){0}));
     TRY(vec_push(&placed, 0));
     for (size_t i = 0; i < view->nodes.count && names.count; i++) {

@@ -21,8 +21,8 @@ void page_tree_deinit(struct page_tree *tree)
     vec_deinit(&tree->places);
     vec_deinit(&tree->line_nodes);
     vec_deinit(&tree->sites);
-    children_deinit(&tree->children);
-    children_deinit(&tree->line_children);
+    map_deinit(&tree->children);
+    map_deinit(&tree->line_children);
     map_deinit(&tree->label_index);
     map_deinit(&tree->file_index);
     map_deinit(&tree->place_index);
@@ -62,12 +62,9 @@ int page_tree_add_view(struct page_tree *tree, const struct view *view)
             continue;
         if (!labels[node->label])
             labels[node->label] = TRY(merge_label(tree, view->labels.items[node->label]));
-        struct view_node ours = {.parent = tree->merged_nodes.items[node->parent],
-                                 .label = labels[node->label]};
-        size_t merged = TRY(children_find_or_add(&tree->children, ours.parent, ours.label));
-        if (merged == tree->merged.nodes.count)
-            TRY(vec_push(&tree->merged.nodes, ours));
-        tree->merged_nodes.items[id] = merged;
+        tree->merged_nodes.items[id] =
+            TRY(prefix_tree_child(&tree->children, &tree->merged.nodes,
+                                  tree->merged_nodes.items[node->parent], labels[node->label]));
     }
     return 0;
 }
@@ -98,10 +95,7 @@ static int add_line_step(struct page_tree *tree, uint32_t parent, const struct l
     if (!step->symbol || !step->symbol->file || !step->symbol->line)
         return (int)parent;
     int place = TRY(find_place(tree, step->label, step->symbol));
-    size_t id = TRY(children_find_or_add(&tree->line_children, parent, place));
-    if (id == tree->line_nodes.count)
-        TRY(vec_push(&tree->line_nodes, (struct line_node){parent, place}));
-    return (int)id;
+    return prefix_tree_child(&tree->line_children, &tree->line_nodes, parent, place);
 }
 
 /* Labels come from the call tree and lines from the profile's frames, so both are walked together,

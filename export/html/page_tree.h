@@ -1,7 +1,7 @@
 /* The call paths of all the page's views, stored once. A zeroed one may be deinitialised. */
 #pragma once
 
-#include "model/view/children.h"
+#include "base/prefix_tree.h"
 #include "model/view/view.h"
 
 /* A function at one source line. */
@@ -40,7 +40,7 @@ struct page_tree {
     VEC(struct line_node) line_nodes;
     VEC(struct site) sites; /* the first is for rows that have no stack */
 
-    struct children children, line_children;
+    struct map children, line_children;
     struct map label_index, file_index, place_index, site_index;
     VEC(uint32_t) merged_nodes; /* by node of the view that was added last */
     VEC(uint32_t) stack_lines;  /* by the profile's stack: its line node plus one, or 0 */

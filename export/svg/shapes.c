@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/view/children.h"
+#include "base/prefix_tree.h"
 
 /* A difference's widths are no weights; they are whole numbers that add up to at most this. */
 #define DIFFERENCE_RESOLUTION 0x1p52
@@ -13,10 +13,9 @@ static int add_node(struct flame *flame, uint32_t parent, uint32_t label)
     return vec_push(&flame->own_nodes, (struct view_node){.parent = parent, .label = label});
 }
 
-static int merge_node(struct flame *flame, struct children *index, uint32_t parent, uint32_t label)
+static int merge_node(struct flame *flame, struct map *index, uint32_t parent, uint32_t label)
 {
-    int id = TRY(children_find_or_add(index, parent, label));
-    return (size_t)id < flame->own_nodes.count ? id : add_node(flame, parent, label);
+    return prefix_tree_child(index, &flame->own_nodes, parent, label);
 }
 
 static void finish_nodes(struct flame *flame)
@@ -153,13 +152,13 @@ struct union_tree {
     struct flame *flame;
     const struct roots *roots;
     struct interner names; /* label 0 is the root; the others follow these */
-    struct children index;
+    struct map index;
 };
 
 static void union_tree_deinit(struct union_tree *tree)
 {
     interner_deinit(&tree->names);
-    children_deinit(&tree->index);
+    map_deinit(&tree->index);
 }
 
 static int union_add(struct union_tree *tree, const struct view *view, enum flame_side side)
@@ -235,7 +234,7 @@ int shape_reversed(const struct flame *forward, struct flame *flame)
     *flame = (struct flame){.diff = forward->diff};
     vec_each(label, &forward->labels)
         TRY(vec_push(&flame->labels, *label));
-    CLEANUP(children_deinit) struct children index = {0};
+    CLEANUP(map_deinit) struct map index = {0};
     TRY(add_node(flame, 0, 0));
     for (size_t leaf = 0; leaf < forward->node_count; leaf++) {
         if (!forward->nodes[leaf].self)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/prefix_tree.h"
 #include "model/fields.h"
 #include "model/profile_tables.h"
 
@@ -82,11 +83,7 @@ int profile_add_marker(struct profile *profile, const char *name)
 
 int profile_add_stack(struct profile *profile, uint32_t parent, uint32_t frame)
 {
-    int id = map_get(&profile->stack_index, pair_key(parent, frame), 0);
-    if (id >= 0)
-        return id;
-    id = TRY(vec_push(&profile->stacks, (struct profile_stack){parent, frame}));
-    return map_put(&profile->stack_index, pair_key(parent, frame), 0, id);
+    return prefix_tree_child(&profile->stack_index, &profile->stacks, parent, frame);
 }
 
 void profile_link_symbol(struct profile *profile, uint32_t id)

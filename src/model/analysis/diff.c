@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "model/view/children.h"
+#include "base/prefix_tree.h"
 
 /* The reported path goes on into a callee if that callee accounts for at least this fraction of the
  * change. */
@@ -23,14 +23,14 @@ struct joiner {
     struct diff *diff;
     struct interner names; /* maps a function's name to its row */
     VEC(struct joint_node) nodes;
-    struct children children;
+    struct map children;
 };
 
 static void joiner_deinit(struct joiner *joiner)
 {
     interner_deinit(&joiner->names);
     vec_deinit(&joiner->nodes);
-    children_deinit(&joiner->children);
+    map_deinit(&joiner->children);
 }
 
 static int join_row(struct joiner *joiner, const struct view *view, const struct breakdown_row *own,
@@ -50,10 +50,7 @@ static int join_row(struct joiner *joiner, const struct view *view, const struct
 
 static int join_node(struct joiner *joiner, uint32_t parent, uint32_t row)
 {
-    int id = TRY(children_find_or_add(&joiner->children, parent, row));
-    if ((size_t)id < joiner->nodes.count)
-        return id;
-    return vec_push(&joiner->nodes, (struct joint_node){.parent = parent, .row = row});
+    return prefix_tree_child(&joiner->children, &joiner->nodes, parent, row);
 }
 
 static int join_view(struct joiner *joiner, const struct view *view, bool is_after)

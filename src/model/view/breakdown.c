@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "model/view/children.h"
+#include "base/prefix_tree.h"
 
 static const char OTHER_MODULES[] = "[other modules]";
 
@@ -17,7 +17,7 @@ struct builder {
     struct breakdown *breakdown;
     const bool *wanted;     /* by module; NULL for all */
     struct interner places; /* interns each struct place as bytes; its id is the row */
-    struct children children;
+    struct map children;
     struct map leaves;
     VEC(struct step) steps;
 };
@@ -25,7 +25,7 @@ struct builder {
 static void builder_deinit(struct builder *builder)
 {
     interner_deinit(&builder->places);
-    children_deinit(&builder->children);
+    map_deinit(&builder->children);
     map_deinit(&builder->leaves);
     vec_deinit(&builder->steps);
 }
@@ -85,10 +85,7 @@ static int find_child(struct builder *builder, uint32_t parent, int row)
         return row;
     if (builder->breakdown->nodes.items[parent].row == (uint32_t)row)
         return (int)parent;
-    int node = TRY(children_find_or_add(&builder->children, parent, row));
-    if ((size_t)node < builder->breakdown->nodes.count)
-        return node;
-    return vec_push(&builder->breakdown->nodes, (struct breakdown_node){parent, row, {0}});
+    return prefix_tree_child(&builder->children, &builder->breakdown->nodes, parent, row);
 }
 
 /* The fast path, used when the view's labels alone determine the rows, so that samples need not be

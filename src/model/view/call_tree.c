@@ -1,6 +1,6 @@
 #include "model/view/call_tree.h"
 
-#include "model/view/children.h"
+#include "base/prefix_tree.h"
 
 /* The tree before it is pruned and put in order. Branch 0 is above the roots. */
 struct branch {
@@ -12,21 +12,18 @@ struct branch {
 
 struct branches {
     VEC(struct branch) all;
-    struct children index;
+    struct map index;
 };
 
 static void branches_deinit(struct branches *branches)
 {
     vec_deinit(&branches->all);
-    children_deinit(&branches->index);
+    map_deinit(&branches->index);
 }
 
 static int find_branch(struct branches *branches, uint32_t parent, uint32_t row)
 {
-    int id = TRY(children_find_or_add(&branches->index, parent, row));
-    if ((size_t)id < branches->all.count)
-        return id;
-    return vec_push(&branches->all, (struct branch){.parent = parent, .row = row});
+    return prefix_tree_child(&branches->index, &branches->all, parent, row);
 }
 
 static int grow_downwards(struct branches *branches, const struct breakdown *breakdown,

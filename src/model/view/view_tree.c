@@ -80,10 +80,7 @@ static int child_node(struct view_tree *tree, uint32_t parent, int label)
 {
     if (label < 0)
         return label;
-    int id = TRY(children_find_or_add(&tree->children, parent, label));
-    if ((size_t)id < tree->view->nodes.count)
-        return id;
-    return vec_push(&tree->view->nodes, (struct view_node){.parent = parent, .label = label});
+    return prefix_tree_child(&tree->children, &tree->view->nodes, parent, label);
 }
 
 static int frame_node(struct view_tree *tree, int node, uint32_t frame_id)
@@ -172,7 +169,7 @@ int view_tree_init(struct view_tree *tree, struct view *view, const struct view_
 void view_tree_deinit(struct view_tree *tree)
 {
     map_deinit(&tree->label_index);
-    children_deinit(&tree->children);
+    map_deinit(&tree->children);
     map_deinit(&tree->placed_elsewhere);
     vec_deinit(&tree->symbol_labels);
     vec_deinit(&tree->module_labels);

@@ -1,8 +1,8 @@
 /* Turns a profile's stacks into a view's labels and nodes. For the model only. */
 #pragma once
 
+#include "base/prefix_tree.h"
 #include "model/causes/wait_causes.h"
-#include "model/view/children.h"
 #include "model/view/view.h"
 
 struct placed_stack {
@@ -13,7 +13,7 @@ struct view_tree {
     struct view *view;
     const struct view_options *options;
     struct map label_index;
-    struct children children;
+    struct map children;
     VEC(uint32_t) symbol_labels; /* by profile symbol; 0 until needed */
     VEC(uint32_t) module_labels; /* by module, for its unnamed frames */
     VEC(uint32_t) thread_nodes;  /* by profile thread */
