@@ -105,10 +105,10 @@ static void test_ranges_match_a_plain_search(UNUSED void **state)
 
 static int run_out_of_memory(UNUSED void *context)
 {
-    fault_guard_abandon();
+    return error_no_memory();
 }
 
-static void test_abandoned_work_fails(UNUSED void **state)
+static void test_failed_work_is_discarded(UNUSED void **state)
 {
     bool has_faulted;
     assert_int_equal(fault_guard_run(run_out_of_memory, NULL, &has_faulted), -ENOMEM);
@@ -148,7 +148,7 @@ int main(void)
         cmocka_unit_test(test_a_name_that_doubles_stays_mangled),
         cmocka_unit_test(test_a_d_name_that_doubles_stays_mangled),
         cmocka_unit_test(test_ranges_match_a_plain_search),
-        cmocka_unit_test(test_abandoned_work_fails),
+        cmocka_unit_test(test_failed_work_is_discarded),
         cmocka_unit_test(test_a_cut_mapping_reads_as_zeros_on_guard),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

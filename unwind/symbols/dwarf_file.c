@@ -7,11 +7,8 @@ static int load(struct dwarf_file *file)
     if (fstat(file->fd, &file->opened) < 0)
         return 0;
     TRY(dwarf_sections_init(&file->sections, file->fd, false));
-    if (!file->sections.mapping)
-        return 0;
-    file->view = dwarf_view_create(&file->sections.contents, file->fd);
-    file->dwarf = dwarf_file_begin(file);
-    return 0;
+    return dwarf_units_init(&file->units, &file->sections.contents,
+                            file->shared ? &file->shared->units : NULL);
 }
 
 int dwarf_file_init(struct dwarf_file *file, int fd, int root, const struct debug_search *search)
@@ -31,22 +28,13 @@ int dwarf_file_init(struct dwarf_file *file, int fd, int root, const struct debu
 
 void dwarf_file_deinit(struct dwarf_file *file)
 {
-    dwarf_end(TAKE(file->dwarf));
-    elf_end(TAKE(file->view));
+    dwarf_units_deinit(&file->units);
     dwarf_sections_deinit(&file->sections);
     if (file->owns_fd)
         cleanup_close(&file->fd);
     if (file->shared)
         dwarf_file_deinit(file->shared);
     free(TAKE(file->shared));
-}
-
-Dwarf *dwarf_file_begin(const struct dwarf_file *file)
-{
-    Dwarf *dwarf = dwarf_view_begin(file->view);
-    if (dwarf && file->shared && file->shared->dwarf)
-        dwarf_setalt(dwarf, file->shared->dwarf);
-    return dwarf;
 }
 
 bool dwarf_file_has_changed(const struct dwarf_file *file)

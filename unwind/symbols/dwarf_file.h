@@ -5,15 +5,14 @@
 #include <sys/stat.h>
 
 #include "unwind/symbols/debug_file.h"
-#include "unwind/symbols/dwarf_sections.h"
+#include "unwind/symbols/dwarf_unit.h"
 
 struct dwarf_file {
     int fd;
     bool owns_fd;
     struct stat opened;
     struct dwarf_sections sections;
-    Elf *view;
-    Dwarf *dwarf;              /* NULL if it cannot be read */
+    struct dwarf_units units;  /* none if it cannot be read */
     struct dwarf_file *shared; /* dwz's file, or NULL */
 };
 
@@ -21,8 +20,6 @@ struct dwarf_file {
 int dwarf_file_init(struct dwarf_file *file, int fd, int root, const struct debug_search *search);
 void dwarf_file_deinit(struct dwarf_file *file);
 
-/* Returns a further handle for dwarf_end, with caches of its own, or NULL. */
-Dwarf *dwarf_file_begin(const struct dwarf_file *file);
 /* Whether the file was written to since it was opened. */
 bool dwarf_file_has_changed(const struct dwarf_file *file);
 /* Unmaps the pages that were read so far. They stay in the page cache. */

@@ -10,15 +10,17 @@
 #include "unwind/symbols/fault_guard.h"
 
 enum {
-    /* Reading one entry makes the kernel map many pages around it, so they are unmapped regularly.
-     */
-    READS_BETWEEN_TRIMS = 64,
+    /* Reading one entry makes the kernel map the pages around it too. All are unmapped again when
+     * they may add up to a limit. */
+    MAPPED_AT_ONCE = 64 << 10,
+    MOST_MAPPED = 16 << 20,
 };
 
 struct unit {
-    Dwarf_Die entry;
-    bool is_read;
-    bool is_scoped; /* its language has namespaces */
+    struct dwarf_unit *source; /* for split DWARF, the skeleton */
+    struct dwarf_entry root;   /* of its functions; zeroed until the unit is read */
+    bool is_scoped;            /* its language has namespaces */
+    bool has_all_functions;
     struct line_table lines;
     struct scope_list functions;
 };
@@ -28,39 +30,42 @@ struct dwarf_index {
     struct split_dwarf *split;
     bool is_unusable; /* the file was truncated while open, or memory ran out during a read */
     bool has_handler;
-    unsigned reads;
+    size_t mapped; /* an estimate, in bytes */
     VEC(struct unit) units;
     struct range_index unit_ranges;
     VEC(struct scope_list) bodies; /* the inlined calls of each function that was hit */
     struct map body_index;         /* by the address of the function's entry */
-    struct line_reader line_reader;
     struct dwarf_names names;
 };
 
-static void trim(const struct dwarf_index *index)
+static void count_mapped(struct dwarf_index *index, size_t bytes)
 {
+    index->mapped += bytes;
+    if (index->mapped < MOST_MAPPED)
+        return;
+    index->mapped = 0;
     dwarf_file_trim(&index->file);
     split_dwarf_trim(index->split);
 }
 
-static void count_read(struct dwarf_index *index)
+static size_t size_of(const struct dwarf_unit *unit)
 {
-    if (++index->reads % READS_BETWEEN_TRIMS == 0)
-        trim(index);
+    return unit->end - unit->start;
 }
 
 /* .debug_aranges is not used: clang writes none, so it is incomplete in a program built with
  * several compilers. */
 static int list_units(struct dwarf_index *index)
 {
-    Dwarf_Die entry;
-    uint8_t type;
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(index->file.dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;) {
-        count_read(index);
-        if ((type == DW_UT_compile || (entry.addr && unit_is_skeleton(&entry))) &&
-            TRY(entry_add_ranges(&entry, NULL, index->units.count, &index->unit_ranges)))
-            TRY(vec_push(&index->units, (struct unit){.entry = entry}));
+    vec_each(unit, &index->file.units.list) {
+        if (unit->type != DW_UT_compile && unit->type != DW_UT_skeleton)
+            continue;
+        struct dwarf_entry root;
+        TRY(unit_peek(unit, &root));
+        count_mapped(index, MIN(size_of(unit), MAPPED_AT_ONCE));
+        if (entry_tag(&root) != DW_TAG_partial_unit &&
+            TRY(entry_add_ranges(&root, index->units.count, &index->unit_ranges)))
+            TRY(vec_push(&index->units, (struct unit){.source = unit}));
     }
     return range_index_sort(&index->unit_ranges);
 }
@@ -76,7 +81,7 @@ static int open_file(void *context)
     const struct opening *opening = context;
     struct dwarf_index *index = opening->index;
     TRY(dwarf_file_init(&index->file, opening->fd, opening->root, opening->search));
-    return index->file.dwarf ? list_units(index) : 0;
+    return list_units(index);
 }
 
 int dwarf_index_create(int fd, const char *path, int root, const struct symbolizer_options *options,
@@ -110,7 +115,6 @@ void dwarf_index_destroy(struct dwarf_index *index)
     range_index_deinit(&index->unit_ranges);
     map_deinit(&index->body_index);
     dwarf_names_deinit(&index->names);
-    line_reader_deinit(&index->line_reader);
     split_dwarf_destroy(index->split);
     dwarf_file_deinit(&index->file);
     if (index->has_handler)
@@ -118,7 +122,7 @@ void dwarf_index_destroy(struct dwarf_index *index)
     free(index);
 }
 
-static bool has_scopes(int language)
+static bool has_scopes(uint64_t language)
 {
     return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
            language != DW_LANG_C11 && language != DW_LANG_Go;
@@ -126,15 +130,22 @@ static bool has_scopes(int language)
 
 static int read_unit(struct dwarf_index *index, struct unit *unit)
 {
-    unit->is_read = true;
-    TRY(line_table_read(&index->line_reader, &index->file, dwarf_dieoffset(&unit->entry),
-                        &index->names.strings, &unit->lines));
-    struct unit_tree tree;
-    TRY(split_dwarf_find(index->split, &unit->entry, &tree));
-    unit->is_scoped = has_scopes(dwarf_srclang(&tree.root));
-    TRY(scope_list_read_functions(&unit->functions, &tree.root, tree.ranges));
-    trim(index);
+    if (unit->root.unit)
+        return 0;
+    TRY(unit_open(unit->source, &unit->root));
+    TRY(line_table_init(&unit->lines, &unit->root));
+    TRY(split_dwarf_find(index->split, &unit->root));
+    unit->is_scoped = has_scopes(entry_number(&unit->root, DW_AT_language, 0));
+    TRY(scope_list_read(&unit->functions, &unit->root, SCOPES_OUTER_FUNCTIONS));
+    count_mapped(index, size_of(unit->root.unit) + unit->lines.program.left + MAPPED_AT_ONCE);
     return 0;
+}
+
+static int read_all_functions(struct unit *unit)
+{
+    return EXCHANGE(unit->has_all_functions, true)
+               ? 0
+               : scope_list_read(&unit->functions, &unit->root, SCOPES_ALL_FUNCTIONS);
 }
 
 /* The linker keeps only the first copy of a template function, but every unit that had a copy
@@ -149,53 +160,55 @@ static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
 }
 
 /* Returns the function's place in `bodies`. */
-static int find_body(struct dwarf_index *index, const struct unit *unit, Dwarf_Die *function)
+static int find_body(struct dwarf_index *index, const struct dwarf_entry *function)
 {
-    int body = map_get(&index->body_index, (uintptr_t)function->addr, 0);
+    int body = map_get(&index->body_index, (uintptr_t)function->start, 0);
     if (body >= 0)
         return body;
     body = TRY(vec_push(&index->bodies, (struct scope_list){0}));
-    TRY(scope_list_read_inlined(&index->bodies.items[body], function, unit->functions.split));
-    count_read(index);
-    return map_put(&index->body_index, (uintptr_t)function->addr, 0, body);
+    TRY(scope_list_read(&index->bodies.items[body], function, SCOPES_INLINED_CALLS));
+    count_mapped(index, MAPPED_AT_ONCE / 4); /* neighbours share their pages */
+    return map_put(&index->body_index, (uintptr_t)function->start, 0, body);
 }
 
-static uint64_t number_of(Dwarf_Die *entry, unsigned name, uint64_t otherwise)
+/* Returns a line or a column from the entry or its origins, 0 if there is none, or an error. */
+static int position_of(struct dwarf_entry entry, unsigned name)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number
-                                                                                        : otherwise;
+    struct dwarf_value value;
+    TRY(entry_inherit(&entry, name, &value));
+    return form_is_number(value.form) && value.number <= INT32_MAX ? (int)value.number : 0;
 }
 
 /* GCC splits functions, and describes the second part as inlined where the function is declared. */
-static bool is_called_at_declaration(Dwarf_Die *call)
+static int is_called_at_declaration(const struct dwarf_entry *call)
 {
-    return number_of(call, DW_AT_call_line, 0) == number_of(call, DW_AT_decl_line, 1) &&
-           number_of(call, DW_AT_call_column, 0) == number_of(call, DW_AT_decl_column, 1);
+    uint64_t line = TRY(position_of(*call, DW_AT_decl_line));
+    uint64_t column = TRY(position_of(*call, DW_AT_decl_column));
+    return entry_number(call, DW_AT_call_line, 0) == MAX(line, 1) &&
+           entry_number(call, DW_AT_call_column, 0) == MAX(column, 1);
 }
 
 /* Appends the inlined calls from the outermost down to `scope`. At a call without a name it stops
  * and returns false, and the last function gets the line of that call. `caller` is the name that
  * DWARF gives the last function. */
-static int push_calls(struct dwarf_index *index, const struct unit *unit,
-                      const struct scope_list *body, int scope, const char **caller,
-                      struct symbol_chain *chain)
+static int push_calls(struct dwarf_index *index, struct unit *unit, const struct scope_list *body,
+                      int scope, const char **caller, struct symbol_chain *chain)
 {
     if (scope < 0)
         return true;
     if (!TRY(push_calls(index, unit, body, body->scopes.items[scope].parent, caller, chain)))
         return false;
-    Dwarf_Die call = scope_list_entry(body, scope);
+    struct dwarf_entry call = scope_list_entry(body, scope);
     const char *name;
     TRY(dwarf_names_find(&index->names, &call, unit->is_scoped, &name));
-    if (name && name == *caller && is_called_at_declaration(&call))
+    if (name && name == *caller && TRY(is_called_at_declaration(&call)))
         return true;
-    vec_last(chain)->file = line_table_file(&unit->lines, number_of(&call, DW_AT_call_file, -1));
-    vec_last(chain)->line = number_of(&call, DW_AT_call_line, 0);
+    TRY(line_table_file(&unit->lines, entry_number(&call, DW_AT_call_file, -1),
+                        &index->names.strings, &vec_last(chain)->file));
+    vec_last(chain)->line = entry_number(&call, DW_AT_call_line, 0);
     if (name) {
         TRY(vec_push(chain, (struct source_location){.function = name}));
-        vec_last(chain)->start_line = number_of(&call, DW_AT_decl_line, 0);
+        vec_last(chain)->start_line = TRY(position_of(call, DW_AT_decl_line));
     }
     *caller = name;
     return name != NULL;
@@ -203,21 +216,23 @@ static int push_calls(struct dwarf_index *index, const struct unit *unit,
 
 /* Returns whether the chain now ends with the innermost function, to which the line table's line
  * belongs. */
-static int push_functions(struct dwarf_index *index, const struct unit *unit, uint64_t address,
+static int push_functions(struct dwarf_index *index, struct unit *unit, uint64_t address,
                           struct symbol_chain *chain)
 {
+    if (scope_list_find(&unit->functions, address) < 0)
+        TRY(read_all_functions(unit));
     int scope = scope_list_find(&unit->functions, address);
     if (scope < 0)
         return chain->count > 0;
-    Dwarf_Die function = scope_list_entry(&unit->functions, scope);
+    struct dwarf_entry function = scope_list_entry(&unit->functions, scope);
     const char *name;
     TRY(dwarf_names_find(&index->names, &function, unit->is_scoped, &name));
     if (!chain->count && !name)
         return false;
     if (!chain->count)
         TRY(vec_push(chain, (struct source_location){.function = name}));
-    vec_last(chain)->start_line = number_of(&function, DW_AT_decl_line, 0);
-    int place = TRY(find_body(index, unit, &function));
+    vec_last(chain)->start_line = TRY(position_of(function, DW_AT_decl_line));
+    int place = TRY(find_body(index, &function));
     const struct scope_list *body = &index->bodies.items[place];
     return push_calls(index, unit, body, scope_list_find(body, address), &name, chain);
 }
@@ -233,14 +248,14 @@ static int describe_address(void *context)
 {
     const struct lookup *lookup = context;
     struct unit *unit = lookup->unit;
-    if (!unit->is_read)
-        TRY(read_unit(lookup->index, unit));
-    const struct line_row *row = line_table_find(&unit->lines, lookup->address);
-    if (TRY(push_functions(lookup->index, unit, lookup->address, lookup->chain)) && row) {
-        vec_last(lookup->chain)->file = line_table_file(&unit->lines, row->file);
-        vec_last(lookup->chain)->line = row->line;
-    }
-    return 0;
+    struct symbol_chain *chain = lookup->chain;
+    TRY(read_unit(lookup->index, unit));
+    struct line_row row = line_table_find(&unit->lines, lookup->address);
+    if (!TRY(push_functions(lookup->index, unit, lookup->address, chain)) || !row.line)
+        return 0;
+    vec_last(chain)->line = row.line;
+    return line_table_file(&unit->lines, row.file, &lookup->index->names.strings,
+                           &vec_last(chain)->file);
 }
 
 int dwarf_index_describe(struct dwarf_index *index, uint64_t address, struct symbol_chain *chain)
@@ -259,32 +274,34 @@ int dwarf_index_describe(struct dwarf_index *index, uint64_t address, struct sym
     return status;
 }
 
-/* A function's own code and its inlined copies all refer to one abstract entry. Returns the address
- * of that entry, or NULL. */
-static void *origin_of(const struct scope_list *list, int scope)
+/* A function's own code and its inlined copies all refer to one abstract entry. Gives the start of
+ * that entry, or NULL. */
+static int find_origin(const struct scope_list *list, int scope, const uint8_t **origin)
 {
-    Dwarf_Die entry = scope_list_entry(list, scope), origin;
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr(&entry, DW_AT_abstract_origin, &attribute), &origin)
-               ? origin.addr
-               : NULL;
+    struct dwarf_entry entry = scope_list_entry(list, scope);
+    *origin = TRY(entry_follow(&entry, DW_AT_abstract_origin)) ? entry.start : NULL;
+    return 0;
 }
 
 static int find_inlined_copy(void *context)
 {
     const struct lookup *lookup = context;
     struct unit *unit = lookup->unit;
-    if (!unit->is_read)
-        TRY(read_unit(lookup->index, unit));
+    TRY(read_unit(lookup->index, unit));
+    TRY(read_all_functions(unit));
     int scope = scope_list_find(&unit->functions, lookup->address);
-    void *origin = scope < 0 ? NULL : origin_of(&unit->functions, scope);
+    const uint8_t *origin = NULL, *callee;
+    if (scope >= 0)
+        TRY(find_origin(&unit->functions, scope, &origin));
     for (size_t i = 0; origin && i < unit->functions.scopes.count; i++) {
-        Dwarf_Die function = scope_list_entry(&unit->functions, (int)i);
-        int place = TRY(find_body(lookup->index, unit, &function));
+        struct dwarf_entry function = scope_list_entry(&unit->functions, (int)i);
+        int place = TRY(find_body(lookup->index, &function));
         const struct scope_list *body = &lookup->index->bodies.items[place];
-        for (size_t call = 0; call < body->scopes.count; call++)
-            if (origin_of(body, (int)call) == origin)
+        for (size_t call = 0; call < body->scopes.count; call++) {
+            TRY(find_origin(body, (int)call, &callee));
+            if (callee == origin)
                 return true;
+        }
     }
     return false;
 }

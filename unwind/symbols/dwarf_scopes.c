@@ -6,64 +6,37 @@ enum {
     MAX_DEPTH = 1024,
 };
 
-/* Sets `inner` to the scope that the entry's children are in. */
-static int visit(struct scope_list *list, Dwarf_Die *entry, int parent, int *inner)
+static bool looks_into(enum scope_search search, uint32_t tag)
 {
-    *inner = parent;
-    if (TRY(entry_add_ranges(entry, list->split, list->scopes.count, &list->index)))
-        *inner = TRY(vec_push(&list->scopes, (struct scope){entry->addr, parent}));
-    return 0;
+    if (search == SCOPES_OUTER_FUNCTIONS)
+        return tag == DW_TAG_namespace || tag == DW_TAG_module;
+    /* The inlined calls of a nested function do not belong to the outer one. */
+    return search == SCOPES_ALL_FUNCTIONS || tag != DW_TAG_subprogram;
 }
 
-/* Lists the entries tagged `wanted` below `root`, and sets `end` to the null entry that closes its
- * children, or to NULL. dwarf_siblingof would scan each subtree again at every level above it, as
- * LLVM writes no links to siblings. */
-static int walk(struct scope_list *list, Dwarf_Die *root, int wanted, int parent, int depth,
-                char **end)
+int scope_list_read(struct scope_list *list, const struct dwarf_entry *root,
+                    enum scope_search search)
 {
-    Dwarf_Die entry;
-    *end = NULL;
-    if (depth > MAX_DEPTH || dwarf_child(root, &entry) != 0)
-        return 0;
-    for (int tag; (tag = dwarf_tag(&entry)) != DW_TAG_invalid;) {
-        int inner = parent;
-        if (tag == wanted)
-            TRY(visit(list, &entry, parent, &inner));
-        char *children_end = NULL;
-        /* Nested functions are skipped: their inlined calls do not belong to the outer function. */
-        if (dwarf_haschildren(&entry) > 0 && (tag != DW_TAG_subprogram || tag == wanted))
-            TRY(walk(list, &entry, wanted, inner, depth + 1, &children_end));
-        Dwarf_Die next = {.addr = children_end ? children_end + 1 : NULL, .cu = entry.cu};
-        if (!next.addr && dwarf_siblingof(&entry, &next) != 0) {
-            *end = next.addr > entry.addr ? next.addr : NULL;
-            return 0;
-        }
-        entry = next;
+    scope_list_deinit(list);
+    struct dwarf_unit *unit = list->unit = root->unit;
+    uint32_t wanted =
+        search == SCOPES_INLINED_CALLS ? DW_TAG_inlined_subroutine : DW_TAG_subprogram;
+    int parents[MAX_DEPTH], depth = entry_has_children(root) ? 0 : -1;
+    parents[0] = -1;
+    for (const uint8_t *next = entry_end(root); depth >= 0 && next < unit->end;) {
+        struct dwarf_entry entry = entry_at(unit, next);
+        int inner = parents[depth];
+        if (entry_tag(&entry) == wanted &&
+            TRY(entry_add_ranges(&entry, list->scopes.count, &list->index)))
+            inner = TRY(vec_push(&list->scopes, (struct scope){entry.start, inner}));
+        bool has_children = entry_has_children(&entry);
+        bool enters = has_children && depth + 1 < MAX_DEPTH && looks_into(search, entry.kind->tag);
+        next = has_children && !enters ? entry_tree_end(&entry) : entry_end(&entry);
+        if (enters)
+            parents[++depth] = inner;
+        depth -= !entry.kind;
     }
-    *end = entry.addr;
-    return 0;
-}
-
-static int read_scopes(struct scope_list *list, Dwarf_Die *root, const struct split_ranges *split,
-                       int wanted)
-{
-    char *end;
-    list->unit = root->cu;
-    list->split = split;
-    TRY(walk(list, root, wanted, -1, 0, &end));
     return range_index_sort(&list->index);
-}
-
-int scope_list_read_functions(struct scope_list *list, Dwarf_Die *unit,
-                              const struct split_ranges *split)
-{
-    return read_scopes(list, unit, split, DW_TAG_subprogram);
-}
-
-int scope_list_read_inlined(struct scope_list *list, Dwarf_Die *function,
-                            const struct split_ranges *split)
-{
-    return read_scopes(list, function, split, DW_TAG_inlined_subroutine);
 }
 
 void scope_list_deinit(struct scope_list *list)
@@ -74,9 +47,5 @@ void scope_list_deinit(struct scope_list *list)
 
 int scope_list_find(const struct scope_list *list, uint64_t address)
 {
-    int innermost = -1;
-    for (const struct range *range = NULL;
-         (range = range_index_next(&list->index, address, range));)
-        innermost = MAX(innermost, (int)range->value);
-    return innermost;
+    return range_index_greatest(&list->index, address);
 }

@@ -5,28 +5,33 @@
 #include "unwind/symbols/dwarf_ranges.h"
 
 struct scope {
-    void *entry; /* a Dwarf_Die's address */
-    int parent;  /* the inlined call that this one is in, or -1 */
+    const uint8_t *entry; /* where it starts */
+    int parent;           /* the inlined call that this one is in, or -1 */
 };
 
 /* Scopes in the order of the tree, and their addresses. A zeroed list is empty. */
 struct scope_list {
-    Dwarf_CU *unit;
-    const struct split_ranges *split; /* NULL unless the unit is a split one */
+    struct dwarf_unit *unit;
     VEC(struct scope) scopes;
     struct range_index index;
 };
 
-int scope_list_read_functions(struct scope_list *list, Dwarf_Die *unit,
-                              const struct split_ranges *split);
-int scope_list_read_inlined(struct scope_list *list, Dwarf_Die *function,
-                            const struct split_ranges *split);
+enum scope_search {
+    /* Leaves out what is defined inside a function or a type, and so skips most of the unit. */
+    SCOPES_OUTER_FUNCTIONS,
+    SCOPES_ALL_FUNCTIONS,
+    SCOPES_INLINED_CALLS,
+};
+
+/* Replaces the list by the scopes below `root`. */
+int scope_list_read(struct scope_list *list, const struct dwarf_entry *root,
+                    enum scope_search search);
 void scope_list_deinit(struct scope_list *list);
 
 /* The innermost scope that holds `address`, or -1. */
 int scope_list_find(const struct scope_list *list, uint64_t address);
 
-static inline Dwarf_Die scope_list_entry(const struct scope_list *list, int scope)
+static inline struct dwarf_entry scope_list_entry(const struct scope_list *list, int scope)
 {
-    return (Dwarf_Die){.addr = list->scopes.items[scope].entry, .cu = list->unit};
+    return entry_at(list->unit, list->scopes.items[scope].entry);
 }

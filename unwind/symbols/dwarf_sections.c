@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 
 #include "unwind/symbols/elf_file.h"
-#include "unwind/symbols/elf_view.h"
-#include "unwind/symbols/fault_guard.h"
 
 enum {
     MAX_DECOMPRESSED_IN_MEMORY = 24 << 20,
@@ -77,7 +75,9 @@ int dwarf_sections_init(struct dwarf_sections *sections, int fd, bool is_split)
         sections->contents.sections[kind] = reader_over("", 0);
     CLEANUP(cleanup_elf) Elf *elf = elf_file_open(fd, ELF_C_READ);
     struct stat status;
-    if (!gelf_getehdr(elf, &sections->contents.header) || fstat(fd, &status) < 0)
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header) || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+        fstat(fd, &status) < 0)
         return 0;
     void *mapping = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (mapping == MAP_FAILED)
@@ -106,33 +106,4 @@ void dwarf_sections_trim(const struct dwarf_sections *sections)
     for (int kind = 0; kind < DEBUG_SECTION_COUNT; kind++)
         if (sections->copies[kind].is_mapped)
             madvise(sections->copies[kind].bytes, sections->copies[kind].size, MADV_DONTNEED);
-}
-
-/* Some releases of libdw would read past a string section that does not end with a NUL. */
-static struct reader whole_strings(struct reader strings)
-{
-    const uint8_t *last = memrchr(strings.next, '\0', strings.left);
-    return reader_over(strings.next, last ? last + 1 - strings.next : 0);
-}
-
-Elf *dwarf_view_create(const struct dwarf_contents *contents, int fd)
-{
-    struct view_section list[DEBUG_SECTION_COUNT];
-    size_t count = 0;
-    for (int kind = 0; kind < DEBUG_CU_INDEX; kind++) {
-        struct reader bytes = contents->sections[kind];
-        if (kind == DEBUG_STR || kind == DEBUG_LINE_STR)
-            bytes = whole_strings(bytes);
-        if (bytes.left)
-            list[count++] = (struct view_section){.name = section_names[kind], .contents = bytes};
-    }
-    return elf_view_create(fd, &contents->header, list, count);
-}
-
-Dwarf *dwarf_view_begin(Elf *view)
-{
-    Dwarf *dwarf = view ? dwarf_begin_elf(view, DWARF_C_READ, NULL) : NULL;
-    if (dwarf)
-        dwarf_new_oom_handler(dwarf, fault_guard_abandon);
-    return dwarf;
 }

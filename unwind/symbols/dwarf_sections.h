@@ -2,8 +2,6 @@
  * them under a fault guard. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/reader.h"
 #include "unwind/symbols/section_copy.h"
 
@@ -17,13 +15,12 @@ enum dwarf_section {
     DEBUG_ADDR,
     DEBUG_LINE,
     DEBUG_LINE_STR,
-    DEBUG_CU_INDEX, /* the table of contents of a .dwp package, which libdw is not given */
+    DEBUG_CU_INDEX, /* the table of contents of a .dwp package */
     DEBUG_SECTION_COUNT,
 };
 
 /* A section that the file lacks is empty. */
 struct dwarf_contents {
-    GElf_Ehdr header;
     struct reader sections[DEBUG_SECTION_COUNT];
 };
 
@@ -40,9 +37,3 @@ int dwarf_sections_init(struct dwarf_sections *sections, int fd, bool is_split);
 void dwarf_sections_deinit(struct dwarf_sections *sections);
 /* Unmaps the pages of a large file that were read so far. They stay in the page cache. */
 void dwarf_sections_trim(const struct dwarf_sections *sections);
-
-/* Returns a view of `contents` for dwarf_view_begin and elf_end, or NULL if memory ran out. `fd` is
- * any open descriptor. libdw learns no file's name from a view, and so opens no file itself. */
-Elf *dwarf_view_create(const struct dwarf_contents *contents, int fd);
-/* Returns a handle for dwarf_end, with caches of its own, or NULL if the view holds no DWARF. */
-Dwarf *dwarf_view_begin(Elf *view);

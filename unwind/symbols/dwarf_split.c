@@ -6,14 +6,12 @@
 
 struct split_unit {
     struct dwarf_sections own; /* empty if the unit is in the package */
-    Elf *view;
-    Dwarf *dwarf;
-    Dwarf_Die root;
-    struct split_ranges ranges;
+    struct dwarf_units units;
+    struct dwarf_entry root;
 };
 
 struct split_dwarf {
-    const struct dwarf_file *file;
+    struct dwarf_file *file;
     char *path;
     int root;
     const struct debug_search *search;
@@ -22,13 +20,13 @@ struct split_dwarf {
     VEC(struct split_unit *) units;
 };
 
-/* Before DWARF 5, libdw calls a skeleton that has children a split unit. */
-bool unit_is_skeleton(Dwarf_Die *unit)
+/* Only a skeleton has one. */
+static struct dwarf_value dwo_name_of(const struct dwarf_entry *root)
 {
-    return dwarf_hasattr(unit, DW_AT_dwo_name) || dwarf_hasattr(unit, DW_AT_GNU_dwo_name);
+    return entry_either_value(root, DW_AT_dwo_name, DW_AT_GNU_dwo_name);
 }
 
-int split_dwarf_create(const struct dwarf_file *file, const char *path, int root,
+int split_dwarf_create(struct dwarf_file *file, const char *path, int root,
                        const struct debug_search *search, struct split_dwarf **out)
 {
     AUTO_FREE char *copy = strdup(path);
@@ -41,8 +39,7 @@ int split_dwarf_create(const struct dwarf_file *file, const char *path, int root
 
 static void close_unit(struct split_unit *unit)
 {
-    dwarf_end(unit->dwarf);
-    elf_end(unit->view);
+    dwarf_units_deinit(&unit->units);
     dwarf_sections_deinit(&unit->own);
     *unit = (struct split_unit){0};
 }
@@ -66,66 +63,35 @@ void split_dwarf_trim(const struct split_dwarf *split)
     dwarf_sections_trim(&split->package);
 }
 
-static uint64_t id_of(Dwarf_CU *unit)
-{
-    uint64_t id = 0;
-    dwarf_cu_info(unit, NULL, NULL, NULL, NULL, &id, NULL, NULL);
-    return id;
-}
-
-/* DWARF 5 and the GNU extension to DWARF 4 have different numbers for the same attributes. */
-static Dwarf_Attribute *either_attribute(Dwarf_Die *entry, unsigned standard, unsigned gnu,
-                                         Dwarf_Attribute *attribute)
-{
-    return dwarf_attr(entry, standard, attribute) ? attribute : dwarf_attr(entry, gnu, attribute);
-}
-
-static uint64_t offset_or_zero(Dwarf_Attribute *attribute)
-{
-    Dwarf_Word offset;
-    return dwarf_formudata(attribute, &offset) == 0 ? offset : 0;
-}
-
 /* The search for one skeleton's split unit. */
 struct pairing {
     struct split_dwarf *split;
-    Dwarf_Die *skeleton;
+    const struct dwarf_entry *skeleton;
     struct split_unit *unit;
 };
 
 /* Opens the unit in `contents` whose id is the skeleton's, and returns whether there is one. */
 static int open_unit(const struct pairing *pairing, struct dwarf_contents contents)
 {
-    const struct dwarf_file *file = pairing->split->file;
-    const struct reader *binary = file->sections.contents.sections;
+    const struct dwarf_unit *skeleton = pairing->skeleton->unit;
     struct split_unit *unit = pairing->unit;
-    struct split_ranges *ranges = &unit->ranges;
-    Dwarf_Die *skeleton = pairing->skeleton;
-    Dwarf_Attribute attribute;
-    uint64_t first_address = offset_or_zero(
-        either_attribute(skeleton, DW_AT_addr_base, DW_AT_GNU_addr_base, &attribute));
-    contents.sections[DEBUG_ADDR] = reader_rest(binary[DEBUG_ADDR], first_address);
-    unit->view = dwarf_view_create(&contents, file->fd);
-    unit->dwarf = dwarf_view_begin(unit->view);
-
+    /* Addresses need relocations, so they stay in the binary, and before DWARF 5 so do ranges. */
+    contents.sections[DEBUG_ADDR] =
+        reader_rest(unit_section(skeleton, DEBUG_ADDR), skeleton->first_address);
+    contents.sections[DEBUG_RANGES] =
+        reader_rest(unit_section(skeleton, DEBUG_RANGES),
+                    entry_number(pairing->skeleton, DW_AT_GNU_ranges_base, 0));
+    TRY(dwarf_units_init(&unit->units, &contents, NULL));
     /* With link-time optimization, one file holds many units. */
-    Dwarf_CU *found = NULL;
-    uint8_t type;
-    do {
-        if (dwarf_get_units(unit->dwarf, found, &found, NULL, &type, &unit->root, NULL) != 0)
-            return false;
-    } while (type == DW_UT_split_type || id_of(found) != id_of(skeleton->cu));
-
-    dwarf_cu_info(found, &ranges->version, NULL, NULL, NULL, NULL, &ranges->address_size,
-                  &ranges->offset_size);
-    ranges->info = contents.sections[DEBUG_INFO];
-    ranges->addresses = contents.sections[DEBUG_ADDR];
-    uint64_t first_range = offset_or_zero(dwarf_attr(skeleton, DW_AT_GNU_ranges_base, &attribute));
-    ranges->lists = ranges->version < 5 ? reader_rest(binary[DEBUG_RANGES], first_range)
-                                        : contents.sections[DEBUG_RNGLISTS];
-    if (dwarf_lowpc(skeleton, &ranges->base) != 0)
-        ranges->base = 0;
-    return ranges->address_size == 4 || ranges->address_size == 8;
+    vec_each(candidate, &unit->units.list) {
+        if (candidate->type == DW_UT_split_type)
+            continue;
+        TRY(unit_open(candidate, &unit->root));
+        candidate->base_address = skeleton->base_address;
+        if (candidate->id == skeleton->id)
+            return true;
+    }
+    return false;
 }
 
 static int accept_object(void *context, int fd)
@@ -142,11 +108,9 @@ static int accept_package(void *context, int fd)
 {
     struct split_dwarf *split = context;
     TRY(dwarf_sections_init(&split->package, fd, true));
-    Dwarf_Die entry;
-    for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(split->file->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;) {
+    vec_each(unit, &split->file->units.list) {
         struct dwarf_contents contents = split->package.contents;
-        if (unit_is_skeleton(&entry) && dwarf_package_select(&contents, id_of(unit)))
+        if (unit->id && dwarf_package_select(&contents, unit->id))
             return true;
     }
     dwarf_sections_deinit(&split->package);
@@ -157,38 +121,34 @@ static int accept_package(void *context, int fd)
 static int find_unit(struct pairing *pairing)
 {
     struct split_dwarf *split = pairing->split;
+    const struct dwarf_entry *skeleton = pairing->skeleton;
     struct split_search where = {split->path,   split->file->fd, split->root,
                                  split->search, accept_package,  split};
     if (!EXCHANGE(split->has_sought_package, true))
         TRY(debug_file_find_package(&where));
     struct dwarf_contents contents = split->package.contents;
-    if (split->package.mapping && dwarf_package_select(&contents, id_of(pairing->skeleton->cu)) &&
+    if (split->package.mapping && dwarf_package_select(&contents, skeleton->unit->id) &&
         TRY(open_unit(pairing, contents)))
         return true;
 
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(
-        either_attribute(pairing->skeleton, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &attribute));
-    const char *folder =
-        dwarf_formstring(dwarf_attr(pairing->skeleton, DW_AT_comp_dir, &attribute));
+    const char *name = unit_text(skeleton->unit, dwo_name_of(skeleton));
+    const char *folder = unit_text(skeleton->unit, entry_value(skeleton, DW_AT_comp_dir));
     where.accept = accept_object;
     where.context = pairing;
     return name ? debug_file_find_dwo(&where, name, folder ? folder : "") : false;
 }
 
-int split_dwarf_find(struct split_dwarf *split, Dwarf_Die *unit, struct unit_tree *tree)
+int split_dwarf_find(struct split_dwarf *split, struct dwarf_entry *root)
 {
-    *tree = (struct unit_tree){*unit, NULL};
-    if (!unit_is_skeleton(unit))
+    if (!dwo_name_of(root).form)
         return 0;
-    /* The list owns the unit from the start, since libdw may leave this function by a longjmp. */
     TRY(vec_reserve(&split->units, split->units.count + 1));
     struct split_unit *added = calloc(1, sizeof(*added));
     if (!added)
         return error_no_memory();
     split->units.items[split->units.count++] = added;
-    if (TRY(find_unit(&(struct pairing){split, unit, added})))
-        *tree = (struct unit_tree){added->root, &added->ranges};
+    if (TRY(find_unit(&(struct pairing){split, root, added})))
+        *root = added->root;
     else
         close_unit(added);
     return 0;

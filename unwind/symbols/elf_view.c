@@ -3,9 +3,7 @@
 #include "unwind/symbols/elf_file.h"
 
 /* The table of section names that all views share. */
-static const char names[] = "\0.shstrtab\0.dynsym\0.dynstr\0.eh_frame\0.debug_frame\0.debug_info"
-                            "\0.debug_abbrev\0.debug_str\0.debug_str_offsets\0.debug_line"
-                            "\0.debug_line_str\0.debug_addr\0.debug_ranges\0.debug_rnglists";
+static const char names[] = "\0.shstrtab\0.dynsym\0.dynstr\0.eh_frame\0.debug_frame";
 
 static bool add_section(Elf *elf, const struct view_section *wanted)
 {

@@ -1,6 +1,6 @@
 /* An Elf handle whose sections are spans of memory. It lets libelf and libdw read what they could
- * not find in the file themselves: a section that ptk decompressed, one unit's part of a .dwp
- * package, or the tables of a file that has no section headers. */
+ * not find in the file themselves: a section that ptk decompressed, or the
+ * tables of a file that has no section headers. */
 #pragma once
 
 #include <gelf.h>

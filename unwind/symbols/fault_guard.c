@@ -1,14 +1,12 @@
 #include "unwind/symbols/fault_guard.h"
 
 #include <pthread.h>
-#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 
 /* The signal handler uses these. That is safe because only executables install it, and there an
  * access to a thread-local variable never allocates. libptk does not install it. */
 static _Thread_local volatile sig_atomic_t is_guarded, has_lost_page;
-static _Thread_local jmp_buf *abandon_point;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned users;
@@ -56,17 +54,6 @@ void fault_guard_release(void)
     pthread_mutex_unlock(&lock);
 }
 
-static int run_abandonable(int (*work)(void *context), void *context)
-{
-    jmp_buf here;
-    if (setjmp(here))
-        return error_no_memory();
-    abandon_point = &here;
-    int status = work(context);
-    abandon_point = NULL;
-    return status;
-}
-
 int fault_guard_run(int (*work)(void *context), void *context, bool *has_faulted)
 {
     /* If SIGBUS is blocked when a fault occurs, the kernel kills the process. */
@@ -76,15 +63,10 @@ int fault_guard_run(int (*work)(void *context), void *context, bool *has_faulted
     pthread_sigmask(SIG_UNBLOCK, users ? &bus_error : NULL, &mask);
     has_lost_page = false;
     is_guarded = true;
-    int status = run_abandonable(work, context);
+    int status = work(context);
     is_guarded = false;
     if (sigismember(&mask, SIGBUS))
         pthread_sigmask(SIG_SETMASK, &mask, NULL);
     *has_faulted = has_lost_page || status < 0;
     return status;
-}
-
-void fault_guard_abandon(void)
-{
-    longjmp(*TAKE(abandon_point), 1);
 }

@@ -1,6 +1,4 @@
-/* Keeps libdw from ending the process, which can happen in two ways. DWARF is read from a mapped
- * file, so a read raises SIGBUS if someone has truncated that file. And libdw exits when memory
- * runs out. */
+/* Survives the SIGBUS that comes from reading a mapped file which someone has truncated. */
 #pragma once
 
 #include "base/error.h"
@@ -14,5 +12,3 @@ void fault_guard_release(void);
  * zeros. `has_faulted` is set if that happened or the work failed, and then its results must be
  * discarded. Calls must not be nested. */
 int fault_guard_run(int (*work)(void *context), void *context, bool *has_faulted);
-/* For dwarf_new_oom_handler: makes the calling thread's fault_guard_run fail for lack of memory. */
-__attribute__((noreturn)) void fault_guard_abandon(void);

@@ -125,3 +125,11 @@ const struct range *range_index_next(const struct range_index *index, uint64_t a
             return &ranges[i];
     return NULL;
 }
+
+int range_index_greatest(const struct range_index *index, uint64_t address)
+{
+    int greatest = -1;
+    for (const struct range *range = NULL; (range = range_index_next(index, address, range));)
+        greatest = MAX(greatest, (int)range->value);
+    return greatest;
+}

@@ -29,3 +29,5 @@ const struct range *range_index_floor(const struct range_index *index, uint64_t 
 /* The ranges that hold `address`, latest start first, then NULL. `previous` is NULL at first. */
 const struct range *range_index_next(const struct range_index *index, uint64_t address,
                                      const struct range *previous);
+/* The greatest value of the ranges that hold `address`, or -1. */
+int range_index_greatest(const struct range_index *index, uint64_t address);

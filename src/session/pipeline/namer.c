@@ -9,7 +9,7 @@
 #include "session/target/own_threads.h"
 #include "unwind/symbols/store.h"
 
-/* A module stays on one worker, since libdw's handles are not thread-safe. With two, one large
+/* A module stays on one worker, since a symbolizer is not thread-safe. With two, one large
  * module does not hold up the rest. */
 enum {
     WORKER_COUNT = 2,
