@@ -34,6 +34,12 @@ static uint64_t word_if(struct reader *body, uint64_t is_there, uint64_t otherwi
 
 uint64_t record_event_id(const struct perf_event_header *header, const struct perf_event_attr *attr)
 {
+    return record_body_event_id(header, (const uint64_t *)(header + 1), attr);
+}
+
+uint64_t record_body_event_id(const struct perf_event_header *header, const uint64_t *words,
+                              const struct perf_event_attr *attr)
+{
     uint64_t fields = attr->sample_type;
     bool is_sample = header->type == PERF_RECORD_SAMPLE;
     if (!(fields & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) ||
@@ -41,11 +47,10 @@ uint64_t record_event_id(const struct perf_event_header *header, const struct pe
         return 0;
     uint64_t before = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
     uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
-    size_t words = header->size / sizeof(uint64_t);
+    size_t count = header->size / sizeof(uint64_t);
     size_t distance =
         1 + (fields & PERF_SAMPLE_IDENTIFIER ? 0 : words_for(fields, is_sample ? before : after));
-    return distance < words ? ((const uint64_t *)header)[is_sample ? distance : words - distance]
-                            : 0;
+    return distance < count ? words[(is_sample ? distance : count - distance) - 1] : 0;
 }
 
 /* The fields that samples and trailers share. Only a sample has an address among them. */
@@ -239,7 +244,14 @@ static enum record_kind read_body(struct reader *body, const struct perf_event_h
 int record_decode(const struct perf_event_header *header, const struct perf_event_attr *attr,
                   struct record *record, struct reader *counts)
 {
-    struct reader body = reader_over(header + 1, header->size - sizeof(*header));
+    return record_decode_body(header, (const uint64_t *)(header + 1), attr, record, counts);
+}
+
+int record_decode_body(const struct perf_event_header *header, const uint64_t *words,
+                       const struct perf_event_attr *attr, struct record *record,
+                       struct reader *counts)
+{
+    struct reader body = reader_over(words, header->size - sizeof(*header));
     record->event = RECORD_NO_EVENT;
     if (header->type == PERF_RECORD_SAMPLE) {
         record->kind = RECORD_SAMPLE;

@@ -17,6 +17,13 @@ uint64_t record_event_id(const struct perf_event_header *header,
 int record_decode(const struct perf_event_header *header, const struct perf_event_attr *attr,
                   struct record *record, struct reader *counts);
 
+/* The same two for a record whose memory may change, with a copy of its header. */
+uint64_t record_body_event_id(const struct perf_event_header *header, const uint64_t *words,
+                              const struct perf_event_attr *attr);
+int record_decode_body(const struct perf_event_header *header, const uint64_t *words,
+                       const struct perf_event_attr *attr, struct record *record,
+                       struct reader *counts);
+
 /* Writes a build id in lower-case hex. */
 void record_write_build_id(const uint8_t *bytes, size_t size,
                            char text[2 * BUILD_ID_MAX_BYTES + 1]);

@@ -13,9 +13,9 @@ static uint64_t ring_head(const struct ring *ring)
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-static void release(const struct ring_cursor *cursor)
+static void release(const struct ring *ring, uint64_t tail)
 {
-    __atomic_store_n(&cursor->ring->control->data_tail, cursor->tail, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 }
 
 /* A sample starts with header, identifier, ip, thread and time. Any other record ends with thread,
@@ -32,16 +32,35 @@ static int read_time(struct ring_cursor *cursor)
     return 0;
 }
 
-static const struct perf_event_header *whole_record(struct ring_order *order,
-                                                    const struct ring_cursor *cursor)
+/* Returns NULL if memory runs out. */
+static const struct perf_event_header *whole_record(const struct ring_cursor *cursor,
+                                                    void **unwrapped)
 {
     const struct ring *ring = cursor->ring;
     const struct perf_event_header *header = ring_at(ring, cursor->tail);
     size_t before_end = ring->size - (cursor->tail & (ring->size - 1));
     if (header->size <= before_end)
         return header;
-    memcpy(mempcpy(order->unwrapped, header, before_end), ring->data, header->size - before_end);
-    return order->unwrapped;
+    if (*unwrapped || (*unwrapped = malloc(UINT16_MAX)))
+        memcpy(mempcpy(*unwrapped, header, before_end), ring->data, header->size - before_end);
+    return *unwrapped;
+}
+
+/* Samples with a stack copy are large, and nearly all of one size. So the processor cannot guess
+ * where the next ones lie, but this can. Their ends say how much of the copy is valid. */
+static void prefetch_next(const struct ring_cursor *cursor, size_t size)
+{
+    enum {
+        LARGE = 1024,
+        CACHE_LINE = 64,
+        START_BYTES = 16 * CACHE_LINE,
+    };
+    if (size < LARGE || cursor->head - cursor->tail < 2 * size)
+        return;
+    for (size_t offset = 0; offset < START_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch(ring_at(cursor->ring, cursor->tail + offset));
+    __builtin_prefetch(ring_at(cursor->ring, cursor->tail + 2 * size - sizeof(uint64_t)));
+    __builtin_prefetch(ring_at(cursor->ring, cursor->tail + 2 * size));
 }
 
 static void sift_down(struct ring_cursor *heap, size_t count, size_t parent)
@@ -82,40 +101,76 @@ static int fill_heap(struct ring_order *order, const struct ring *rings, size_t 
     return due;
 }
 
-int ring_order_drain(struct ring_order *order, const struct ring *rings, size_t count,
-                     record_handler *handler, void *context)
+int ring_order_lend(struct ring_order *order, const struct ring *rings, size_t count,
+                    loan_handler *handler, void *context)
 {
     enum {
         RELEASE_STEP = 4096
     };
-    if (!order->unwrapped && !(order->unwrapped = malloc(UINT16_MAX)))
-        return error_no_memory();
-    int due = TRY(fill_heap(order, rings, count));
-    int code = 0;
-    while (due && code >= 0) {
+    TRY(vec_extend(&order->unwrapped, count));
+    for (int due = TRY(fill_heap(order, rings, count)); due;) {
         struct ring_cursor *first = order->heap.items;
-        const struct perf_event_header *record = whole_record(order, first);
+        struct ring_loan loan = {
+            first->ring, whole_record(first, &order->unwrapped.items[first->ring - rings]), 0};
+        if (!loan.record)
+            return error_no_memory();
         uint64_t start = first->tail;
-        first->tail += record->size;
-        code = handler(context, first->ring, record);
-        due -= start < first->due && first->tail >= first->due;
+        first->tail += loan.record->size;
+        prefetch_next(first, loan.record->size);
         /* The kernel reads the tail for every record, so each store costs the target a cache miss.
          */
         if (first->tail == first->head || first->tail / RELEASE_STEP != start / RELEASE_STEP)
-            release(first);
+            loan.new_tail = first->tail;
+        TRY(handler(context, &loan));
+        due -= start < first->due && first->tail >= first->due;
         if (first->tail == first->head)
             *first = order->heap.items[--order->heap.count];
-        else if (code >= 0)
-            code = read_time(first);
+        else
+            TRY(read_time(first));
         sift_down(order->heap.items, order->heap.count, 0);
     }
+    return 0;
+}
+
+void ring_loan_return(const struct ring_loan *loan)
+{
+    if (loan->new_tail)
+        release(loan->ring, loan->new_tail);
+}
+
+void ring_order_settle(struct ring_order *order)
+{
     vec_each(cursor, &order->heap)
-        release(cursor);
-    return MIN(code, 0);
+        release(cursor->ring, cursor->tail);
+    order->heap.count = 0;
+}
+
+struct brief_borrower {
+    record_handler *handler;
+    void *context;
+};
+
+static int borrow_briefly(void *context, const struct ring_loan *loan)
+{
+    const struct brief_borrower *borrower = context;
+    int code = borrower->handler(borrower->context, loan->ring, loan->record);
+    ring_loan_return(loan);
+    return code;
+}
+
+int ring_order_drain(struct ring_order *order, const struct ring *rings, size_t count,
+                     record_handler *handler, void *context)
+{
+    int code = ring_order_lend(order, rings, count, borrow_briefly,
+                               &(struct brief_borrower){handler, context});
+    ring_order_settle(order);
+    return code;
 }
 
 void ring_order_deinit(struct ring_order *order)
 {
     vec_deinit(&order->heap);
-    free(TAKE(order->unwrapped));
+    vec_each(record, &order->unwrapped)
+        free(*record);
+    vec_deinit(&order->unwrapped);
 }

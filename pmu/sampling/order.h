@@ -19,11 +19,27 @@ struct ring_cursor {
 /* Working memory. A zeroed one is ready. */
 struct ring_order {
     VEC(struct ring_cursor) heap;
-    void *unwrapped; /* for a record that crosses its ring's end */
+    VEC(void *) unwrapped; /* by ring: for the one record of a drain that may cross its end */
 };
 
 /* Hands out at least every record that the rings held at the call. None goes out before a record of
  * another ring that it may depend on, as a sample does on a mapping. */
 int ring_order_drain(struct ring_order *order, const struct ring *rings, size_t count,
                      record_handler *handler, void *context);
+
+struct ring_loan {
+    const struct ring *ring;
+    const struct perf_event_header *record;
+    uint64_t new_tail; /* to tell the kernel once the record is done with, or 0 if that can wait */
+};
+
+typedef int loan_handler(void *context, const struct ring_loan *loan);
+
+/* The same, but the kernel does not get the space back, so each record stays valid after its call.
+ * Return the loans in their order. Then, also after a failure, call ring_order_settle. */
+int ring_order_lend(struct ring_order *order, const struct ring *rings, size_t count,
+                    loan_handler *handler, void *context);
+void ring_loan_return(const struct ring_loan *loan);
+void ring_order_settle(struct ring_order *order);
+
 void ring_order_deinit(struct ring_order *order);

@@ -206,15 +206,19 @@ void sampler_deinit(struct sampler *sampler)
     ring_order_deinit(&sampler->order);
 }
 
-int sampler_drain(struct sampler *sampler, record_handler *handler, void *context)
+int sampler_lend(struct sampler *sampler, loan_handler *handler, void *context)
 {
     for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++)
         repeat_command(sampler, channel);
-    int code = ring_order_drain(&sampler->order, sampler->rings.items, sampler->rings.count,
-                                handler, context);
+    return ring_order_lend(&sampler->order, sampler->rings.items, sampler->rings.count, handler,
+                           context);
+}
+
+void sampler_settle(struct sampler *sampler)
+{
+    ring_order_settle(&sampler->order);
     vec_each(ring, &sampler->rings)
         sampler->was_full[ring->channel] |= ring_may_have_filled(ring);
-    return code;
 }
 
 static struct totals stream_totals(const struct stream *stream)

@@ -75,8 +75,9 @@ void sampler_set_enabled(struct sampler *sampler, enum channel channel, bool on)
 uint64_t sampler_next_repeat(const struct sampler *sampler);
 void sampler_deinit(struct sampler *sampler);
 
-/* As ring_order_drain. */
-int sampler_drain(struct sampler *sampler, record_handler *handler, void *context);
+/* As ring_order_lend and ring_order_settle. */
+int sampler_lend(struct sampler *sampler, loan_handler *handler, void *context);
+void sampler_settle(struct sampler *sampler);
 /* The stream behind a record's id, or NULL. */
 static inline const struct stream *sampler_stream(const struct sampler *sampler, uint64_t id)
 {

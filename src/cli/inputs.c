@@ -57,7 +57,7 @@ int input_load(const char *path, const struct debug_settings *debug, bool needs_
                struct profile **profile)
 {
     TRY(debug_settings_check(debug));
-    struct perf_data_options options = {debug_settings_options(debug), needs_times};
+    struct perf_data_options options = {debug_settings_options(debug), .needs_times = needs_times};
     int code = profile_load(path ? path : "profile.ptk", &options, profile);
     if (code == -ENOENT && !path && access("perf.data", F_OK) == 0)
         return error_remedy(code, "to read the recording of perf that is here, add '-i perf.data'");

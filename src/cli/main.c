@@ -4,6 +4,7 @@
 #include "cli/options/completions.h"
 #include "cli/options/manual.h"
 #include "cli/options/options.h"
+#include "unwind/guarded_map.h"
 
 /* The makefile defines EACH_COMMAND from the files in commands/. */
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
@@ -70,6 +71,7 @@ static bool describe(char **words)
 int main(int argc, char **argv)
 {
     setvbuf(stderr, NULL, _IOLBF, 0);
+    guarded_maps_allow();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_MISUSE;

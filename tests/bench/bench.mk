@@ -1,5 +1,5 @@
 # `make bench` runs every tests/bench/bench_NAME.py; BENCH='record waits' picks some.
-BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/bench/,timed floor wakeups)
+BENCH_PROGRAMS := $(addprefix $(BUILD)/tests/bench/,timed floor wakeups replay)
 TEST_PROGRAMS += $(BENCH_PROGRAMS)
 
 $(BENCH_PROGRAMS): %: %.o $(BUILD)/libcore.a

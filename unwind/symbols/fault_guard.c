@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "unwind/guarded_map.h"
+
 /* The signal handler uses these. That is safe because only executables install it, and there an
  * access to a thread-local variable never allocates. libptk does not install it. */
 static _Thread_local volatile sig_atomic_t is_guarded, has_lost_page;
@@ -22,6 +24,8 @@ static bool replace_page(void *address)
 
 static void on_bus_error(int signal, siginfo_t *info, void *context)
 {
+    if (info->si_code == BUS_ADRERR && guarded_maps_repair(info->si_addr))
+        return;
     if (is_guarded && info->si_code == BUS_ADRERR && replace_page(info->si_addr)) {
         has_lost_page = true;
     } else if (previous.sa_handler == SIG_DFL || previous.sa_handler == SIG_IGN) {

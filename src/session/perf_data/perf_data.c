@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "pmu/sampling/decode.h"
 #include "session/perf_data/input.h"
+#include "session/perf_data/pager.h"
 #include "session/perf_data/replay.h"
 #include "session/perf_data/skipped.h"
 
@@ -49,17 +50,18 @@ static int replay_up_to(struct perf_reader *reader, uint64_t time)
         if (!reader->replay)
             TRY(replay_create(&reader->input.header, reader->options, reader->profile,
                               &reader->replay));
-        TRY(replay_take(reader->replay, item));
+        TRY(replay_take(reader->replay, TAKE(item)));
     }
 }
 
 /* Returns -1 for a sample that belongs to no event. perf's own records have no id. */
-static int find_event(const struct perf_header *header, const struct perf_event_header *record)
+static int find_event(const struct perf_header *header, const struct perf_event_header *record,
+                      const void *body)
 {
     if (header->events.count <= 1)
         return (int)header->events.count - 1;
-    int event =
-        map_get(&header->events_by_id, record_event_id(record, &header->events.items[0].attr), 0);
+    int event = map_get(&header->events_by_id,
+                        record_body_event_id(record, body, &header->events.items[0].attr), 0);
     return event < 0 && record->type != PERF_RECORD_SAMPLE ? 0 : event;
 }
 
@@ -78,14 +80,17 @@ static int sort_out_mapping(struct perf_reader *reader, uint16_t misc,
 static int take_kernel_record(struct perf_reader *reader, const struct raw_record *raw,
                               uint64_t *latest)
 {
-    size_t size = sizeof(struct queued_record) + raw->header.size;
-    AUTO_FREE struct queued_record *item = malloc(size);
+    /* Other records hold strings, which must not change once they have been checked. */
+    bool stays = raw->is_lasting && raw->header.type == PERF_RECORD_SAMPLE &&
+                 (uintptr_t)raw->body % sizeof(uint64_t) == 0;
+    AUTO_FREE struct queued_record *item = malloc(sizeof(*item) + (stays ? 0 : raw->header.size));
     if (!item)
         return error_no_memory();
-    *item = (struct queued_record){.size = size};
-    const struct perf_event_header *copy = (const void *)item->words;
-    memcpy(item->words, raw->body - sizeof(raw->header), raw->header.size);
-    int event = find_event(&reader->input.header, copy);
+    *item = (struct queued_record){.size = sizeof(*item) + raw->header.size};
+    if (!stays)
+        memcpy(mempcpy(item->words, &raw->header, sizeof(raw->header)), raw->body, raw->body_size);
+    const void *body = stays ? (const void *)raw->body : &item->words[1];
+    int event = find_event(&reader->input.header, &raw->header, body);
     if (event < 0) {
         reader->skipped.orphan_samples += raw->header.type == PERF_RECORD_SAMPLE;
         return 0;
@@ -93,7 +98,7 @@ static int take_kernel_record(struct perf_reader *reader, const struct raw_recor
     const struct perf_event_attr *attr = &reader->input.header.events.items[event].attr;
     struct record *record = &item->record;
     if (raw->header.size % sizeof(uint32_t) ||
-        record_decode(copy, attr, record, &item->counts) < 0) {
+        record_decode_body(&raw->header, body, attr, record, &item->counts) < 0) {
         reader->undecodable++;
         return 0;
     }
@@ -145,9 +150,11 @@ static int take_record(struct perf_reader *reader, size_t index, const struct ra
         if (raw->header.type < USER_RECORD_ATTR)
             return take_kernel_record(reader, raw, latest);
         /* During the replay the naming threads read the header, all but its build ids. */
-        return !reader->replay || raw->header.type == USER_RECORD_BUILD_ID
-                   ? perf_header_take_record(&reader->input.header, raw)
-                   : 0;
+        if (reader->replay && raw->header.type != USER_RECORD_BUILD_ID)
+            return 0;
+        if (reader->replay)
+            TRY(replay_flush(reader->replay));
+        return perf_header_take_record(&reader->input.header, raw);
     }
 }
 
@@ -157,6 +164,17 @@ static size_t stream_most_behind(const struct perf_reader *reader)
     for (size_t i = 1; i < reader->latest.count; i++)
         index = reader->latest.items[i] < reader->latest.items[index] ? i : index;
     return index;
+}
+
+static void page_stream(struct perf_reader *reader, size_t index)
+{
+    size_t waiting = reader->queue.bytes + (reader->replay ? replay_waiting(reader->replay) : 0);
+    struct pager *pager =
+        perf_stream_plan_paging(reader->input.streams.items[index], reader->latest.count, waiting);
+    if (pager &&
+        !(reader->replay &&
+          replay_offer_errand(reader->replay, (struct errand){pager_drop_and_fetch, pager})))
+        pager_drop(pager);
 }
 
 /* Each file of a folder is one CPU's buffer, and so nearly in order by itself. */
@@ -174,6 +192,7 @@ static int read_streams(struct perf_reader *reader)
         bool is_ordered = reader->latest.count > 1 && *latest > DISORDER_IN_BUFFER;
         if (is_ordered || reader->samples)
             TRY(replay_up_to(reader, is_ordered ? *latest - DISORDER_IN_BUFFER : 0));
+        page_stream(reader, index);
         for (int i = 0; i < RECORDS_PER_TURN && *latest != ENDED; i++) {
             struct raw_record raw;
             if (TRY(perf_stream_next(reader->input.streams.items[index], &raw)))

@@ -4,9 +4,12 @@
 #include "export/source.h"
 #include "unwind/symbols/symbolizer.h"
 
+struct pipeline_totals;
+
 struct perf_data_options {
     struct symbolizer_options symbols;
     bool needs_times; /* if not, the samples of a long recording are summed as they come */
+    struct pipeline_totals *totals; /* if not NULL, gets those of the replay; for benchmarks */
 };
 
 bool perf_data_is_next(const struct source *source);

@@ -7,11 +7,12 @@
 #include "pmu/sampling/record.h"
 
 struct queued_record {
-    struct record record; /* points into `words` */
-    struct reader counts; /* a sample's PERF_SAMPLE_READ part */
-    uint32_t event;       /* among the header's */
-    uint32_t size;        /* of the allocation */
-    uint64_t words[];     /* the record as it was in the file */
+    struct record record;       /* points into `words`, or into the mapped file */
+    struct reader counts;       /* a sample's PERF_SAMPLE_READ part */
+    uint32_t event;             /* among the header's */
+    uint32_t size;              /* of this and the record */
+    struct queued_record *next; /* for the replay's use */
+    uint64_t words[];           /* a copy of the record, unless it is a sample in a mapped file */
 };
 
 struct queue_slot {

@@ -20,6 +20,9 @@ struct replay {
     struct pipeline *pipeline;
     struct event_uses uses;
 
+    struct queued_record *first_waiting, *last_waiting; /* in the pipeline's queue */
+    size_t waiting_bytes;
+
     bool has_started;
     uint64_t time; /* of the latest record */
     uint64_t taken, late;
@@ -95,6 +98,8 @@ void replay_destroy(struct replay *replay)
     if (!replay)
         return;
     pipeline_destroy(replay->pipeline);
+    while (replay->first_waiting)
+        free(EXCHANGE(replay->first_waiting, replay->first_waiting->next));
     host_destroy(replay->host);
     vec_deinit(&replay->uses);
     vec_deinit(&replay->counts);
@@ -195,7 +200,7 @@ static int checkpoint(struct replay *replay)
     return 0;
 }
 
-int replay_take(struct replay *replay, struct queued_record *item)
+static int take_in_turn(struct replay *replay, struct queued_record *item)
 {
     struct record *record = &item->record;
     const struct perf_event_attr *attr = &replay->header->events.items[item->event].attr;
@@ -232,6 +237,39 @@ int replay_take(struct replay *replay, struct queued_record *item)
     }
 }
 
+static int take_first_waiting(void *context, UNUSED struct record *record)
+{
+    struct replay *replay = context;
+    AUTO_FREE struct queued_record *item = replay->first_waiting;
+    replay->first_waiting = item->next;
+    replay->waiting_bytes -= item->size;
+    return take_in_turn(replay, item);
+}
+
+int replay_take(struct replay *replay, struct queued_record *item)
+{
+    *(replay->first_waiting ? &replay->last_waiting->next : &replay->first_waiting) = item;
+    replay->last_waiting = item;
+    replay->waiting_bytes += item->size;
+    return pipeline_queue(replay->pipeline, &(struct record_taker){take_first_waiting, replay},
+                          &item->record);
+}
+
+size_t replay_waiting(const struct replay *replay)
+{
+    return replay->waiting_bytes;
+}
+
+int replay_flush(struct replay *replay)
+{
+    return pipeline_flush(replay->pipeline, &(struct record_taker){take_first_waiting, replay});
+}
+
+bool replay_offer_errand(struct replay *replay, struct errand errand)
+{
+    return pipeline_offer_errand(replay->pipeline, errand);
+}
+
 static int note_late_records(const struct replay *replay)
 {
     char message[160];
@@ -245,6 +283,9 @@ static int note_late_records(const struct replay *replay)
 int replay_finish(struct replay *replay)
 {
     struct profile *profile = replay->profile;
+    TRY(replay_flush(replay));
+    if (replay->options->totals)
+        *replay->options->totals = pipeline_totals(replay->pipeline);
     TRY(pipeline_stop(replay->pipeline, replay->time));
     while (TRY(pipeline_await_names(replay->pipeline, NS_PER_S)))
         continue;

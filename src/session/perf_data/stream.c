@@ -4,6 +4,9 @@
 #include <zstd.h>
 
 #include "base/reader.h"
+#include "pmu/sampling/record.h"
+#include "session/perf_data/pager.h"
+#include "unwind/guarded_map.h"
 
 enum {
     BUFFER_SIZE = 256 << 10 /* a record has less than 64 KiB */
@@ -19,6 +22,8 @@ struct perf_stream {
     int fd;
     uint64_t offset, left;
     struct buffer stored;
+    struct guarded_map *map; /* if set, `stored` is the whole file */
+    struct pager pager;
 
     /* All compressed records together are one zstd stream, so a record may begin in one of them and
      * end in the next. */
@@ -41,12 +46,26 @@ static int create(struct perf_stream settings, struct perf_stream **stream)
     return 0;
 }
 
+/* Most of a recording is stack copies, of which a walk reads little. */
+static void map_file(struct perf_stream *stream)
+{
+    struct pager *pager = &stream->pager;
+    if (!(stream->map = guarded_map_create(stream->fd, &pager->bytes, &pager->size)))
+        return;
+    size_t start = MIN(stream->offset, pager->size), size = MIN(stream->left, pager->size - start);
+    free(stream->stored.bytes);
+    stream->stored = (struct buffer){(uint8_t *)pager->bytes, start, start + size};
+    stream->left -= size;
+}
+
 int perf_stream_from_file(int fd, uint64_t offset, uint64_t size, struct perf_stream **stream)
 {
     int own = fcntl(fd, F_DUPFD_CLOEXEC, 3);
     if (own < 0)
         return error_errno("cannot open it");
-    return create((struct perf_stream){.fd = own, .offset = offset, .left = size}, stream);
+    TRY(create((struct perf_stream){.fd = own, .offset = offset, .left = size}, stream));
+    map_file(*stream);
+    return 0;
 }
 
 int perf_stream_from_pipe(struct source *source, struct perf_stream **stream)
@@ -60,7 +79,9 @@ void perf_stream_destroy(struct perf_stream *stream)
         return;
     cleanup_close(&stream->fd);
     ZSTD_freeDStream(stream->zstd);
-    free(stream->stored.bytes);
+    if (!stream->map)
+        free(stream->stored.bytes);
+    guarded_map_destroy(stream->map);
     free(stream->unpacked.bytes);
     free(stream);
 }
@@ -75,6 +96,8 @@ static void drop_taken_bytes(struct buffer *buffer)
 static int read_more(struct perf_stream *stream)
 {
     struct buffer *buffer = &stream->stored;
+    if (stream->map)
+        return 0;
     drop_taken_bytes(buffer);
     size_t room = BUFFER_SIZE - buffer->end;
     ssize_t size;
@@ -96,6 +119,21 @@ static int read_more(struct perf_stream *stream)
     return (int)size;
 }
 
+/* Samples with a stack copy are large, and nearly all of one size. So the processor cannot guess
+ * where the next ones begin, but this can. Each ends with the length of its copy. */
+static void prefetch_next(const struct buffer *buffer, size_t size)
+{
+    enum {
+        LARGE = 1024,
+        AHEAD = 3,
+        END_BYTES = 64,
+        START_BYTES = 320,
+    };
+    if (size >= LARGE && buffer->end - buffer->next > (AHEAD + 1) * size)
+        prefetch_bytes(buffer->bytes + buffer->next + AHEAD * size - END_BYTES,
+                       END_BYTES + START_BYTES);
+}
+
 static bool take_record(struct perf_stream *stream, struct buffer *buffer,
                         struct raw_record *record)
 {
@@ -109,7 +147,10 @@ static bool take_record(struct perf_stream *stream, struct buffer *buffer,
         return false;
     record->body = buffer->bytes + buffer->next + header_size;
     record->body_size = record->header.size - header_size;
+    record->is_lasting = stream->map && buffer == &stream->stored;
     buffer->next += record->header.size;
+    if (record->is_lasting)
+        prefetch_next(buffer, record->header.size);
     return true;
 }
 
@@ -150,7 +191,8 @@ int perf_stream_next(struct perf_stream *stream, struct raw_record *record)
                 return 1;
             TRY(begin_unpacking(stream, record));
         } else if (!stream->defect && !TRY(read_more(stream))) {
-            bool has_rest = stream->stored.end || stream->unpacked.next < stream->unpacked.end;
+            bool has_rest = stream->stored.next < stream->stored.end ||
+                            stream->unpacked.next < stream->unpacked.end;
             if (has_rest || stream->left || (stream->pipe && stream->pipe->cut))
                 stream->defect = "cut short";
             break;
@@ -177,7 +219,21 @@ int perf_stream_take_payload(struct perf_stream *stream, uint64_t size, uint8_t 
     return !stream->defect;
 }
 
+struct pager *perf_stream_plan_paging(struct perf_stream *stream, size_t streams, size_t waiting)
+{
+    enum {
+        STEPS_OF_ALL = 4 << 20,
+        LEAST_STEP = 256 << 10,
+    };
+    struct pager *pager = &stream->pager;
+    if (!pager->step)
+        pager->step = roundup(STEPS_OF_ALL / streams, LEAST_STEP);
+    return stream->map && pager_plan(pager, stream->stored.next, waiting / streams + pager->step)
+               ? pager
+               : NULL;
+}
+
 const char *perf_stream_defect(const struct perf_stream *stream)
 {
-    return stream->defect;
+    return stream->map && guarded_map_has_faulted(stream->map) ? "cut short" : stream->defect;
 }

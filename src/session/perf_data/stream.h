@@ -28,8 +28,10 @@ struct raw_record {
     struct perf_event_header header;
     const uint8_t *body;
     size_t body_size;
+    bool is_lasting; /* it lies in a mapped file, and is valid as long as its stream */
 };
 
+struct pager;
 struct perf_stream;
 
 /* `size` bytes of `fd` from `offset` on. Takes a duplicate of the descriptor. */
@@ -43,5 +45,8 @@ int perf_stream_next(struct perf_stream *stream, struct raw_record *record);
 /* Takes the data that follows the last record without being part of it. `bytes` is NULL to skip it.
  * Returns whether all of it was there. */
 int perf_stream_take_payload(struct perf_stream *stream, uint64_t size, uint8_t *bytes);
+/* Returns the pager of a mapped file if it has work to do, and NULL otherwise. The stream is one of
+ * `streams`, whose waiting records are `waiting` bytes in all. */
+struct pager *perf_stream_plan_paging(struct perf_stream *stream, size_t streams, size_t waiting);
 /* After the end: "cut short" or "damaged", or NULL if the stream was whole. */
 const char *perf_stream_defect(const struct perf_stream *stream);

@@ -20,14 +20,12 @@ int pipeline_add_stack(struct pipeline *pipeline, const struct task *task,
     struct program *program = task_program(task);
     if (pipeline->captures && !record->sample.precedes_wait)
         captures_note_sample(pipeline->captures, task->pid);
-    struct walk_method method = {pipeline->options.walker, pipeline->options.max_chain};
-    TRY(sample_walk(&method, pipeline->host, program, &record->sample, record->time,
-                    &pipeline->walk));
+    bool has_frames = TRY(lookahead_add_stack(&pipeline->lookahead, program, record, path));
     if (program && program_is_read_late(program))
         pipeline->prompt_until = record->time + PROMPT_SPELL;
-    if (program && pipeline->walk.frames.count)
+    if (has_frames && program_is_loading(program))
         program_set_loading(program, false);
-    return stacks_add_walk(&pipeline->stacks, program, &pipeline->walk, record->time, path);
+    return 0;
 }
 
 static int add_sample_row(struct pipeline *pipeline, const struct task *task,
@@ -172,4 +170,20 @@ int pipeline_take(struct pipeline *pipeline, const struct record *record)
     default:
         return 0;
     }
+}
+
+int pipeline_queue(struct pipeline *pipeline, const struct record_taker *taker,
+                   struct record *record)
+{
+    return lookahead_add(&pipeline->lookahead, taker, record);
+}
+
+int pipeline_flush(struct pipeline *pipeline, const struct record_taker *taker)
+{
+    return lookahead_flush(&pipeline->lookahead, taker);
+}
+
+bool pipeline_offer_errand(struct pipeline *pipeline, struct errand errand)
+{
+    return pipeline->lookahead.workers && walk_pool_offer_errand(pipeline->lookahead.pool, errand);
 }

@@ -32,6 +32,11 @@ static int process_began(void *context, pid_t pid)
     return consumer->process_began && pid > 0 ? consumer->process_began(consumer->context, pid) : 0;
 }
 
+static void program_changing(void *context, const struct program *program)
+{
+    lookahead_forget(&((struct pipeline *)context)->lookahead, program);
+}
+
 int pipeline_create(struct profile *profile, struct host *host,
                     const struct pipeline_options *options, struct pipeline **pipeline)
 {
@@ -44,13 +49,16 @@ int pipeline_create(struct profile *profile, struct host *host,
     bool may_read_memory = host->threads && options->walker && !options->is_own_process;
     if (may_read_memory && options->walker != walk_frame_pointers)
         TRY(captures_create(host, &created->captures));
-    tasks_init(
-        &created->tasks, profile, host, &created->images,
-        (struct task_observer){task_began, task_renaming, task_ending, process_began, created},
-        (struct provider_process){profile, host, .no_runtimes = options->no_runtimes,
-                                  .may_read_memory = may_read_memory,
-                                  .captures = created->captures});
+    tasks_init(&created->tasks, profile, host, &created->images,
+               (struct task_observer){task_began, task_renaming, task_ending, process_began,
+                                      program_changing, created},
+               (struct provider_process){profile, host, .no_runtimes = options->no_runtimes,
+                                         .may_read_memory = may_read_memory,
+                                         .captures = created->captures});
     stacks_init(&created->stacks, profile, &created->images, created->namer);
+    created->lookahead =
+        (struct lookahead){&created->options, host, &created->tasks, .stacks = &created->stacks};
+    TRY(lookahead_init(&created->lookahead));
     *pipeline = TAKE(created);
     return 0;
 }
@@ -59,13 +67,13 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    lookahead_deinit(&pipeline->lookahead);
     namer_destroy(pipeline->namer);
     waits_destroy(pipeline->waits);
     field_decoder_destroy(pipeline->fields);
     deep_deinit(&pipeline->deep);
     exits_deinit(&pipeline->exits);
     stacks_deinit(&pipeline->stacks);
-    walk_deinit(&pipeline->walk);
     tasks_deinit(&pipeline->tasks);
     captures_destroy(pipeline->captures);
     reweigher_deinit(&pipeline->reweigher);
@@ -236,6 +244,8 @@ struct pipeline_totals pipeline_totals(const struct pipeline *pipeline)
     struct pipeline_totals totals = {.live_processes = tasks_count_processes(&pipeline->tasks),
                                      .running_ns =
                                          pipeline->waits ? waits_running_time(pipeline->waits) : 0};
+    totals.workers = pipeline->lookahead.workers;
+    totals.walking_ns = lookahead_walk_time(&pipeline->lookahead);
     for (enum loss_kind kind = 0; kind < LOSS_KINDS; kind++)
         totals.lost[kind] = pipeline->lost[kind];
     return totals;

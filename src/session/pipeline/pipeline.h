@@ -36,6 +36,7 @@ struct pipeline_options {
     bool no_runtimes;      /* native frames only, and names from map and jitdump files */
     bool is_own_process;   /* the target is the process that runs the pipeline */
     bool follows_exits;    /* see exits.h; for events on tasks, and needs a live host */
+    size_t first_workers;  /* started at once, whatever the load and the CPUs; for tests */
     struct symbolizer_options symbols;
     struct pipeline_consumer consumer;
 };
@@ -74,6 +75,37 @@ int pipeline_add_fields(struct pipeline *pipeline, uint32_t event, const char *f
 /* The run begins at `origin`. `waits` is NULL unless switches come from now on. */
 int pipeline_start(struct pipeline *pipeline, uint64_t origin, const struct wait_options *waits);
 int pipeline_take(struct pipeline *pipeline, const struct record *record);
+
+/* A source that wants its samples walked on several cores sends all its records through a queue,
+ * which hands them back in the same order. */
+struct record_taker {
+    /* Calls pipeline_take as often as it likes, but for no other sample than this one. It may
+     * change the record, except for the sample's mode, registers, chains and stack. */
+    int (*take)(void *context, struct record *record);
+    void *context;
+};
+
+enum {
+    PIPELINE_QUEUE_LENGTH = 512 /* fewer records than this are ever left waiting */
+};
+
+/* The record, and what it points to, must stay as it is until it is handed back. That is at once,
+ * until the load has made the pipeline start workers. After a failure, none is left waiting. */
+int pipeline_queue(struct pipeline *pipeline, const struct record_taker *taker,
+                   struct record *record);
+/* Hands back all the rest, after which no walk is under way. While records wait, only the taker may
+ * call the other functions, and not pipeline_take_stacks. */
+int pipeline_flush(struct pipeline *pipeline, const struct record_taker *taker);
+
+/* Work of the source's own that may as well be left undone, such as paging in its input. */
+struct errand {
+    void (*run)(void *context);
+    void *context; /* must last as long as the pipeline */
+};
+
+/* Returns whether a worker will run it. Each errand has ended before the next is accepted. */
+bool pipeline_offer_errand(struct pipeline *pipeline, struct errand errand);
+
 /* With a live host, call it after each batch of records: it looks at blocked threads. Lowers `next`
  * to when it wants the next call. */
 int pipeline_step(struct pipeline *pipeline, uint64_t now, uint64_t *next);
@@ -129,6 +161,9 @@ struct pipeline_totals {
     uint64_t lost[LOSS_KINDS];
     size_t live_processes;
     uint64_t running_ns; /* of all threads, if there are switches */
+    size_t workers;
+    uint64_t
+        walking_ns; /* of the calling thread: on walks that workers could make, or awaiting them */
 };
 
 struct pipeline_totals pipeline_totals(const struct pipeline *pipeline);

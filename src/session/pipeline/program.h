@@ -47,6 +47,14 @@ static inline bool program_is_read_late(const struct program *program)
     return program->labeller;
 }
 
+static inline bool program_has_providers(const struct program *program)
+{
+    for (size_t i = 0; i < COUNT_OF(program->providers); i++)
+        if (program->providers[i])
+            return true;
+    return false;
+}
+
 static inline struct jit_rules *program_jit_rules(const struct program *program)
 {
     return program->jit_rules;

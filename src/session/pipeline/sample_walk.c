@@ -55,7 +55,7 @@ int sample_walk(const struct walk_method *method, const struct host *host,
         .chain = sample->user_chain,
         .chain_length = sample->user_depth,
         .chain_is_full = sample->kernel_depth + sample->user_depth >= method->max_chain,
-        .jit_rules = program_jit_rules(program),
+        .jit_rules = method->is_out_of_turn ? NULL : program_jit_rules(program),
     };
     if (!has_copy)
         return walk_kernel_chain(&input, walk);
@@ -66,6 +66,16 @@ int sample_walk(const struct walk_method *method, const struct host *host,
     memory.base = registers_sp(&registers);
     TRY(method->walker(&input, walk));
     return program_label_frames(program, &input, walk);
+}
+
+bool walk_needs_its_turn(const struct program *program, const struct walk *walk)
+{
+    for (size_t i = 0; program_jit_rules(program) && i < walk->frames.count; i++) {
+        const struct mapping *mapping = walk->frames.items[i].mapping;
+        if (mapping && mapping->kind == MAPPING_JIT)
+            return true;
+    }
+    return program_is_read_late(program);
 }
 
 /* Most stacks fit in one window, and a short read keeps a blocked thread's chance to wake small. */

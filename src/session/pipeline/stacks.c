@@ -1,9 +1,5 @@
 #include "session/pipeline/stacks.h"
 
-enum {
-    KNOWN_PATHS = 1 << 15
-};
-
 void stacks_init(struct stacks *stacks, struct profile *profile, const struct images *images,
                  struct namer *namer)
 {
@@ -12,14 +8,20 @@ void stacks_init(struct stacks *stacks, struct profile *profile, const struct im
 
 void stacks_deinit(struct stacks *stacks)
 {
-    vec_deinit(&stacks->hashes);
+    vec_deinit(&stacks->path.nodes);
     vec_deinit(&stacks->steps);
     stacks_forget_paths(stacks);
 }
 
 void stacks_forget_paths(struct stacks *stacks)
 {
-    free(TAKE(stacks->known_paths));
+    free(TAKE(stacks->cache));
+}
+
+int stacks_open_cache(struct stacks *stacks)
+{
+    stacks->cache = stacks->cache ?: calloc(1, sizeof(*stacks->cache));
+    return stacks->cache ? 0 : error_no_memory();
 }
 
 static int add_frame(struct stacks *stacks, uint32_t module, uint64_t address)
@@ -32,69 +34,71 @@ static int add_frame(struct stacks *stacks, uint32_t module, uint64_t address)
     return frame;
 }
 
-static struct known_path *path_slot(const struct stacks *stacks, uint64_t hash)
+void stacks_prefetch(const struct stacks *stacks, const struct hashed_path *hashed)
 {
-    return &stacks->known_paths[hash % KNOWN_PATHS];
-}
-
-/* For code outside all mappings, the module and the address are both 0. */
-static uint32_t step_module(const struct path_step *step)
-{
-    return !step->frame && step->walked->mapping ? step->walked->mapping->id : 0;
-}
-
-static uint64_t step_address(const struct path_step *step)
-{
-    return step_module(step) ? step->walked->address - step->walked->mapping->bias : 0;
-}
-
-static int list_steps(struct stacks *stacks, struct program *program, const struct walk *walk,
-                      uint64_t time)
-{
-    size_t count = walk->frames.count;
-    TRY(vec_reserve(&stacks->steps, count));
-    stacks->steps.count = count;
-    for (size_t i = 0; i < count; i++)
-        stacks->steps.items[i] = (struct path_step){&walk->frames.items[count - 1 - i], 0};
-    stacks->steps.is_truncated = stack_end_is_truncated(walk->end);
-    stacks->steps.outcome = (struct capture_outcome){0};
-    if (count)
-        TRY(program_rewrite_stack(program, &stacks->steps, time));
-    TRY(vec_reserve(&stacks->hashes, stacks->steps.count));
-    uint64_t hash = 0;
-    for (size_t i = 0; i < stacks->steps.count; i++) {
-        const struct path_step *step = &stacks->steps.items[i];
-        stacks->hashes.items[i] = hash =
-            hash_mix(hash, hash_mix(step_address(step), pair_key(step_module(step), step->frame)));
-        __builtin_prefetch(path_slot(stacks, hash));
+    for (size_t i = hashed->known; i < hashed->nodes.count; i++) {
+        const struct path_node *node = &hashed->nodes.items[i];
+        map_prefetch(&stacks->profile->frame_index, node->address, node->module);
     }
+}
+
+/* Returns the stack of the whole path. */
+static int add_new_nodes(struct stacks *stacks, const struct hashed_path *hashed)
+{
+    uint32_t stack = hashed->stack;
+    for (size_t i = hashed->known; i < hashed->nodes.count; i++) {
+        const struct path_node *node = &hashed->nodes.items[i];
+        int frame = (int)node->frame ?: TRY(add_frame(stacks, node->module, node->address));
+        stack = TRY(profile_add_stack(stacks->profile, stack, frame));
+        path_cache_add(stacks->cache, node->hash, stack);
+    }
+    return (int)stack;
+}
+
+/* Returns `base` continued by the nodes of stacks->path. */
+static int add_own_path(struct stacks *stacks, uint32_t base)
+{
+    TRY(stacks_open_cache(stacks));
+    path_cache_look_up(stacks->cache, base, &stacks->path);
+    stacks_prefetch(stacks, &stacks->path);
+    return add_new_nodes(stacks, &stacks->path);
+}
+
+static int rewrite_walk(struct stacks *stacks, struct program *program, const struct walk *walk,
+                        uint64_t time)
+{
+    struct path_steps *steps = &stacks->steps;
+    size_t count = walk->frames.count;
+    TRY(vec_reserve(steps, count));
+    steps->count = count;
+    for (size_t i = 0; i < count; i++)
+        steps->items[i] = (struct path_step){&walk->frames.items[count - 1 - i], 0};
+    steps->is_truncated = stack_end_is_truncated(walk->end);
+    TRY(program_rewrite_stack(program, steps, time));
+    TRY(hashed_path_resize(&stacks->path, steps->count));
+    for (size_t i = 0; i < steps->count; i++)
+        stacks->path.nodes.items[i] = steps->items[i].frame
+                                          ? (struct path_node){.frame = steps->items[i].frame}
+                                          : path_node_of(steps->items[i].walked);
     return 0;
 }
 
-/* Going down the prefix tree would miss the processor's caches twice for each frame, one miss after
- * the other. The hashes lead straight to the longest part of the path that was seen before. */
 int stacks_add_walk(struct stacks *stacks, struct program *program, const struct walk *walk,
                     uint64_t time, struct call_path *path)
 {
-    if (!stacks->known_paths &&
-        !(stacks->known_paths = calloc(KNOWN_PATHS, sizeof(struct known_path))))
-        return error_no_memory();
-    TRY(list_steps(stacks, program, walk, time));
-    const struct path_step *steps = stacks->steps.items;
-    const uint64_t *hashes = stacks->hashes.items;
-    size_t known = stacks->steps.count;
-    for (; known && path_slot(stacks, hashes[known - 1])->hash != hashes[known - 1]; known--)
-        map_prefetch(&stacks->profile->frame_index, step_address(&steps[known - 1]),
-                     step_module(&steps[known - 1]));
-    uint32_t stack = known ? path_slot(stacks, hashes[known - 1])->stack : 0;
-    for (; known < stacks->steps.count; known++) {
-        const struct path_step *step = &steps[known];
-        int frame =
-            (int)step->frame ?: TRY(add_frame(stacks, step_module(step), step_address(step)));
-        stack = TRY(profile_add_stack(stacks->profile, stack, frame));
-        *path_slot(stacks, hashes[known]) = (struct known_path){hashes[known], stack};
-    }
-    *path = (struct call_path){stack, walk->end};
+    stacks->steps.outcome = (struct capture_outcome){0};
+    TRY(walk->frames.count && program_has_providers(program)
+            ? rewrite_walk(stacks, program, walk, time)
+            : hashed_path_from_walk(&stacks->path, walk));
+    *path = (struct call_path){TRY(add_own_path(stacks, 0)), walk->end};
+    return 0;
+}
+
+int stacks_add_path(struct stacks *stacks, const struct hashed_path *hashed, enum stack_end end,
+                    struct call_path *path)
+{
+    stacks->steps.outcome = (struct capture_outcome){0};
+    *path = (struct call_path){TRY(add_new_nodes(stacks, hashed)), end};
     return 0;
 }
 
@@ -105,11 +109,12 @@ int stacks_add_kernel(struct stacks *stacks, uint32_t stack, const struct record
     if (sample->mode == MODE_USER)
         return (int)stack;
     const uint64_t *chain = sample->kernel_depth ? sample->kernel_chain : &sample->ip;
-    for (size_t i = MAX(sample->kernel_depth, 1); i--;) {
-        int frame = TRY(add_frame(stacks, images_kernel_id(stacks->images), chain[i] - (i > 0)));
-        stack = TRY(profile_add_stack(stacks->profile, stack, frame));
-    }
-    return (int)stack;
+    size_t depth = MAX(sample->kernel_depth, 1);
+    TRY(hashed_path_resize(&stacks->path, depth));
+    for (size_t i = 0; i < depth; i++)
+        stacks->path.nodes.items[depth - 1 - i] = (struct path_node){
+            .address = chain[i] - (i > 0), .module = images_kernel_id(stacks->images)};
+    return add_own_path(stacks, stack);
 }
 
 int stacks_add_kernel_function(struct stacks *stacks, uint32_t stack, const char *name)

@@ -2,13 +2,9 @@
 #pragma once
 
 #include "session/pipeline/namer.h"
+#include "session/pipeline/path_cache.h"
 #include "session/pipeline/sample_walk.h"
 #include "session/pipeline/task.h"
-
-struct known_path {
-    uint64_t hash;
-    uint32_t stack;
-};
 
 struct stacks {
     struct profile *profile;
@@ -16,8 +12,8 @@ struct stacks {
     struct namer *namer;
 
     struct path_steps steps;
-    VEC(uint64_t) hashes;           /* of the path from the outermost frame to each step */
-    struct known_path *known_paths; /* a cache, by hash */
+    struct hashed_path path;
+    struct path_cache *cache; /* NULL until it is needed */
 };
 
 void stacks_init(struct stacks *stacks, struct profile *profile, const struct images *images,
@@ -29,6 +25,14 @@ void stacks_forget_paths(struct stacks *stacks);
 /* `program` may be NULL if the walk has no frames. */
 int stacks_add_walk(struct stacks *stacks, struct program *program, const struct walk *walk,
                     uint64_t time, struct call_path *path);
+
+/* The same in two steps, for a program without frame providers: any thread may look its path up in
+ * the cache, once that is open. */
+int stacks_open_cache(struct stacks *stacks);
+int stacks_add_path(struct stacks *stacks, const struct hashed_path *hashed, enum stack_end end,
+                    struct call_path *path);
+/* A hint that the path is about to be added. */
+void stacks_prefetch(const struct stacks *stacks, const struct hashed_path *hashed);
 
 /* Of the walk that was added last. */
 static inline struct capture_outcome stacks_latest_outcome(const struct stacks *stacks)

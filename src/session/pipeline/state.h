@@ -6,6 +6,7 @@
 #include "session/pipeline/deep.h"
 #include "session/pipeline/exits.h"
 #include "session/pipeline/fields.h"
+#include "session/pipeline/lookahead.h"
 #include "session/pipeline/pipeline.h"
 #include "session/pipeline/reweigh.h"
 #include "session/pipeline/tasks.h"
@@ -24,8 +25,8 @@ struct pipeline {
     struct images images;
     struct namer *namer;
     struct tasks tasks;
-    struct walk walk;
     struct stacks stacks;
+    struct lookahead lookahead;
     struct deep deep;
     struct captures *captures; /* or NULL */
     struct reweigher reweigher;

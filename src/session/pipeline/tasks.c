@@ -45,6 +45,18 @@ static struct process *find_process(const struct tasks *tasks, uint32_t pid)
     return process && process->thread_count ? process : NULL;
 }
 
+const struct program *tasks_find_program(const struct tasks *tasks, uint32_t pid)
+{
+    const struct process *process = find_process(tasks, pid);
+    return process ? &process->program : NULL;
+}
+
+static struct program *program_to_change(const struct tasks *tasks, struct process *process)
+{
+    TELL(tasks, program_changing, &process->program);
+    return &process->program;
+}
+
 static int end_task(struct tasks *tasks, struct task *task, uint64_t time)
 {
     struct process *process = task->process;
@@ -57,7 +69,7 @@ static int end_task(struct tasks *tasks, struct task *task, uint64_t time)
     if (--process->thread_count)
         return 0;
     tasks->live_processes--;
-    return program_end(&process->program);
+    return program_end(program_to_change(tasks, process));
 }
 
 static int end_threads(struct tasks *tasks, const struct process *process,
@@ -189,7 +201,8 @@ static int add_mapping(void *context, const struct record_mapping *record)
 {
     const struct mapper *mapper = context;
     struct provider_process process = for_providers(mapper->tasks, mapper->process);
-    return program_map(&mapper->process->program, &process, mapper->tasks->images, record);
+    return program_map(program_to_change(mapper->tasks, mapper->process), &process,
+                       mapper->tasks->images, record);
 }
 
 int tasks_discover(struct tasks *tasks, pid_t pid, pid_t tid, const char *name, uint64_t time,
@@ -282,7 +295,7 @@ int tasks_rename(struct tasks *tasks, const struct record_name *record, uint64_t
         return 0;
     TRY(end_threads(tasks, task->process, task, time));
     task->process->has_mapped = false;
-    TRY(program_end(task_program(task)));
+    TRY(program_end(program_to_change(tasks, task->process)));
     program_set_loading(task_program(task), true);
     return 0;
 }

@@ -4,12 +4,14 @@
 #include "session/pipeline/program.h"
 #include "session/pipeline/task.h"
 
-/* Told after a task begins, and before it ends or takes another row. */
+/* Told after a task begins, and before it ends or takes another row. Also told before a
+ * program changes or ends. */
 struct task_observer {
     int (*began)(void *context, const struct task *task, enum run_state state, uint64_t time);
     int (*renaming)(void *context, const struct task *task, uint64_t time);
     int (*ending)(void *context, const struct task *task, uint64_t time);
     int (*process_began)(void *context, pid_t pid);
+    void (*program_changing)(void *context, const struct program *program);
     void *context;
 };
 
@@ -56,6 +58,8 @@ static inline size_t tasks_count_threads(const struct tasks *tasks)
 
 /* NULL once the task has ended. */
 struct program *task_program(const struct task *task);
+/* NULL unless the process lives. */
+const struct program *tasks_find_program(const struct tasks *tasks, uint32_t pid);
 
 /* Asks the host about a thread that no record announced, and about its process's mappings. `name`
  * is for one that the host does not know, and may be NULL. */

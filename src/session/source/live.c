@@ -11,6 +11,15 @@
 #include "session/source/plan.h"
 #include "session/source/thinning.h"
 
+/* A decoded record that still lies in its ring. */
+struct borrowed_record {
+    struct record record; /* first, since the pipeline hands back its address */
+    struct ring_loan loan;
+    const struct stream *stream; /* or NULL */
+    uint64_t event_id;
+    struct reader counts;
+};
+
 struct live_source {
     const struct target *target;
     struct debug_search debug;
@@ -33,6 +42,8 @@ struct live_source {
     struct map owners;    /* which event's records count, by thread, CPU and stream */
     /* Lost records: those that a ring announced, and those that the pipeline was told of. */
     uint64_t announced[CHANNEL_COUNT], reported[CHANNEL_COUNT];
+    struct borrowed_record *borrowed; /* a ring of PIPELINE_QUEUE_LENGTH */
+    size_t borrowed_count, next_borrowed;
 };
 
 DEFINE_CLEANUP(live_source)
@@ -44,6 +55,8 @@ int live_source_create(const struct target *target, struct pipeline_options opti
     if (!created)
         return error_no_memory();
     *created = (struct live_source){target, .debug = options.symbols.debug};
+    if (!(created->borrowed = malloc(PIPELINE_QUEUE_LENGTH * sizeof(*created->borrowed))))
+        return error_no_memory();
     long long max_chain = PERF_MAX_STACK_DEPTH;
     file_read_number(&max_chain, "/proc/sys/kernel/perf_event_max_stack");
     options.max_chain = max_chain;
@@ -72,6 +85,7 @@ void live_source_destroy(struct live_source *source)
     map_deinit(&source->owners);
     first_samples_deinit(&source->first_samples);
     profile_destroy(source->profile);
+    free(source->borrowed);
     free(source);
 }
 
@@ -198,42 +212,72 @@ static int take_sample(struct live_source *source, const struct stream *stream,
     return pipeline_take(source->pipeline, record);
 }
 
-static int take_record(void *context, const struct ring *ring,
-                       const struct perf_event_header *header)
+static int take_record(struct live_source *source, struct borrowed_record *borrowed)
 {
-    struct live_source *source = context;
-    const struct perf_event_attr *any_attr = &source->sampler.streams.items[0].attr;
-    uint64_t id = record_event_id(header, any_attr);
-    const struct stream *stream = sampler_stream(&source->sampler, id);
-    if (!stream && header->type != PERF_RECORD_LOST)
-        return 0;
-    struct record record;
-    struct reader counts;
-    TRY(record_decode(header, stream ? &stream->attr : any_attr, &record, &counts));
-    record.cpu = ring->cpu;
-    record.time += source->clock_offset;
-    if (record.kind == RECORD_LOST)
+    struct record *record = &borrowed->record;
+    const struct ring *ring = borrowed->loan.ring;
+    const struct stream *stream = borrowed->stream;
+    uint64_t id = borrowed->event_id;
+    if (record->kind == RECORD_LOST)
         return report_loss(source, ring->channel,
-                           source->announced[ring->channel] += record.loss.count, ring->cpu);
+                           source->announced[ring->channel] += record->loss.count, ring->cpu);
     /* A wake-up may come twice without harm, and under another thread's id. */
-    if (!stream || !is_about_target(source->target, &record) ||
+    if (!stream || !is_about_target(source->target, record) ||
         (source->target->kind == TARGET_PROCESSES && !stream_traces_wakeups(stream) &&
-         !TRY(is_from_owner(source, &record, stream, id))))
+         !TRY(is_from_owner(source, record, stream, id))))
         return 0;
     bool may_be_first = stream->is_one_shot || source->first_samples.taken.count;
-    if (record.kind == RECORD_SAMPLE && may_be_first &&
-        !TRY(first_samples_weigh(&source->first_samples, &source->sampler, id, counts, &record)))
+    if (record->kind == RECORD_SAMPLE && may_be_first &&
+        !TRY(first_samples_weigh(&source->first_samples, &source->sampler, id, borrowed->counts,
+                                 record)))
         return 0;
-    if (record.time < source->early_until &&
-        (record.kind == RECORD_SAMPLE || record.kind == RECORD_SWITCH))
+    if (record->time < source->early_until &&
+        (record->kind == RECORD_SAMPLE || record->kind == RECORD_SWITCH))
         return 0;
-    if (record.kind == RECORD_SAMPLE)
-        return take_sample(source, stream, &record);
-    source->switches += record.kind == RECORD_SWITCH && record.switched != SWITCH_IN;
-    bool is_throttle = record.kind == RECORD_THROTTLE || record.kind == RECORD_UNTHROTTLE;
+    if (record->kind == RECORD_SAMPLE)
+        return take_sample(source, stream, record);
+    source->switches += record->kind == RECORD_SWITCH && record->switched != SWITCH_IN;
+    bool is_throttle = record->kind == RECORD_THROTTLE || record->kind == RECORD_UNTHROTTLE;
     return is_throttle && stream->channel != CHANNEL_SAMPLES
                ? 0
-               : pipeline_take(source->pipeline, &record);
+               : pipeline_take(source->pipeline, record);
+}
+
+static int take_and_return(void *context, struct record *record)
+{
+    struct live_source *source = context;
+    struct borrowed_record *borrowed = (struct borrowed_record *)record;
+    int code = take_record(source, borrowed);
+    ring_loan_return(&borrowed->loan);
+    source->borrowed_count--;
+    return code;
+}
+
+static int queue_record(void *context, const struct ring_loan *loan)
+{
+    struct live_source *source = context;
+    /* Without workers each record comes back at once, and one place serves them all. */
+    if (!source->borrowed_count++)
+        source->next_borrowed = 0;
+    struct borrowed_record *borrowed =
+        &source->borrowed[source->next_borrowed++ % PIPELINE_QUEUE_LENGTH];
+    struct record *record = &borrowed->record;
+    const struct perf_event_attr *attr = &source->sampler.streams.items[0].attr;
+    borrowed->loan = *loan;
+    borrowed->event_id = record_event_id(loan->record, attr);
+    borrowed->stream = sampler_stream(&source->sampler, borrowed->event_id);
+    if (borrowed->stream || loan->record->type == PERF_RECORD_LOST)
+        TRY(record_decode(loan->record, borrowed->stream ? &borrowed->stream->attr : attr, record,
+                          &borrowed->counts));
+    else
+        *record = (struct record){.kind = RECORD_OTHER};
+    record->cpu = loan->ring->cpu;
+    record->time += source->clock_offset;
+    /* Mending changes a stack in its turn, so it cannot be walked ahead. */
+    if (source->calls.mends_stacks)
+        return take_and_return(source, record);
+    return pipeline_queue(source->pipeline, &(struct record_taker){take_and_return, source},
+                          record);
 }
 
 static int update_capturer(struct live_source *source)
@@ -251,7 +295,11 @@ static int update_capturer(struct live_source *source)
 
 int live_source_drain(struct live_source *source)
 {
-    return sampler_drain(&source->sampler, take_record, source);
+    int code = sampler_lend(&source->sampler, queue_record, source);
+    int flushed = pipeline_flush(source->pipeline, &(struct record_taker){take_and_return, source});
+    source->borrowed_count = 0;
+    sampler_settle(&source->sampler);
+    return code < 0 ? code : flushed;
 }
 
 static void watch_for_crowd(struct live_source *source)

@@ -1,5 +1,7 @@
 #include "session/system/cpu_quota.h"
 
+#include <sched.h>
+
 #include "base/clock.h"
 #include "base/files.h"
 
@@ -78,4 +80,15 @@ int cpu_quota_follow(struct cpu_quota *quota, pid_t tid)
 void cpu_quota_deinit(struct cpu_quota *quota)
 {
     vec_deinit(&quota->counters);
+}
+
+size_t cpu_quota_own_cpus(void)
+{
+    cpu_set_t allowed[8192 / CPU_SETSIZE]; /* the most CPUs that Linux supports */
+    CLEANUP(cpu_quota_deinit) struct cpu_quota quota = {0};
+    if (sched_getaffinity(0, sizeof(allowed), allowed) < 0 ||
+        cpu_quota_follow(&quota, gettid()) < 0)
+        return 1;
+    size_t cpus = CPU_COUNT_S(sizeof(allowed), allowed);
+    return quota.millicpus ? MAX(MIN(cpus, quota.millicpus / 1000), 1) : cpus;
 }

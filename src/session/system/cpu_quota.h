@@ -22,3 +22,6 @@ int cpu_quota_follow(struct cpu_quota *quota, pid_t tid);
 /* The same for a given cgroup. */
 int cpu_quota_read(struct cpu_quota *quota, const struct cgroup_folder *folder);
 void cpu_quota_deinit(struct cpu_quota *quota);
+
+/* How many whole CPUs the calling thread's affinity mask and its quotas give it; at least one. */
+size_t cpu_quota_own_cpus(void);
