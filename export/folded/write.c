@@ -63,11 +63,11 @@ static int add_branches(struct folder *folder, const struct view *view)
     CLEANUP(map_deinit) struct map index = {0};
     TRY(vec_push(&folder->branches, (struct branch){0}));
     TRY(vec_push(&placed, 0));
-    for (size_t i = 0; i < view->nodes.count && names.count; i++) {
-        const struct view_node *node = &view->nodes.items[i];
-        int name = i ? (int)names.items[node->label] : TRY(add_name(folder, "[no stack]"));
-        int id = TRY(add_branch(folder, &index, placed.items[node->parent], name));
-        folder->branches.items[id].self += node->self;
+    for (size_t i = 0; i < label_tree_size(&view->tree) && names.count; i++) {
+        int name = i ? (int)names.items[label_tree_label(&view->tree, i)]
+                     : TRY(add_name(folder, "[no stack]"));
+        int id = TRY(add_branch(folder, &index, placed.items[view_node_parent(view, i)], name));
+        folder->branches.items[id].self += label_tree_self(&view->tree, i).weight;
         if (i)
             TRY(vec_push(&placed, id));
     }

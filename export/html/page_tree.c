@@ -8,7 +8,7 @@ int page_tree_init(struct page_tree *tree, const struct profile *profile)
 {
     *tree = (struct page_tree){.merged.profile = profile};
     TRY(vec_push(&tree->merged.labels, (struct view_label){.name = "all", .kind = LABEL_MARKER}));
-    TRY(vec_extend(&tree->merged.nodes, 1));
+    TRY(label_tree_append(&tree->merged.tree, 0, 0));
     TRY(vec_extend(&tree->line_nodes, 1));
     TRY(vec_extend(&tree->sites, 1));
     return vec_extend(&tree->stack_lines, profile->stacks.count);
@@ -21,7 +21,6 @@ void page_tree_deinit(struct page_tree *tree)
     vec_deinit(&tree->places);
     vec_deinit(&tree->line_nodes);
     vec_deinit(&tree->sites);
-    map_deinit(&tree->children);
     map_deinit(&tree->line_children);
     map_deinit(&tree->label_index);
     map_deinit(&tree->file_index);
@@ -47,24 +46,24 @@ static int merge_label(struct page_tree *tree, struct view_label label)
 
 int page_tree_add_view(struct page_tree *tree, const struct view *view)
 {
-    AUTO_FREE bool *is_used = calloc(view->nodes.count, sizeof(*is_used));
+    AUTO_FREE bool *is_used = calloc(label_tree_size(&view->tree), sizeof(*is_used));
     AUTO_FREE uint32_t *labels = calloc(view->labels.count, sizeof(*labels));
     if (!is_used || !labels)
         return error_no_memory();
     vec_each(entry, &view->entries)
-        for (uint32_t id = entry->node; id && !is_used[id]; id = view->nodes.items[id].parent)
+        for (uint32_t id = entry->node; id && !is_used[id]; id = view_node_parent(view, id))
             is_used[id] = true;
     tree->merged_nodes.count = 0;
-    TRY(vec_extend(&tree->merged_nodes, view->nodes.count));
-    for (size_t id = 1; id < view->nodes.count; id++) {
-        const struct view_node *node = &view->nodes.items[id];
+    TRY(vec_extend(&tree->merged_nodes, label_tree_size(&view->tree)));
+    for (size_t id = 1; id < label_tree_size(&view->tree); id++) {
+        uint32_t label = label_tree_label(&view->tree, id);
         if (!is_used[id])
             continue;
-        if (!labels[node->label])
-            labels[node->label] = TRY(merge_label(tree, view->labels.items[node->label]));
-        tree->merged_nodes.items[id] =
-            TRY(prefix_tree_child(&tree->children, &tree->merged.nodes,
-                                  tree->merged_nodes.items[node->parent], labels[node->label]));
+        if (!labels[label])
+            labels[label] = TRY(merge_label(tree, view->labels.items[label]));
+        tree->merged_nodes.items[id] = TRY(
+            label_tree_child(&tree->merged.tree,
+                             tree->merged_nodes.items[view_node_parent(view, id)], labels[label]));
     }
     return 0;
 }
@@ -105,16 +104,16 @@ static int find_line_node(struct page_tree *tree, uint32_t node, uint32_t stack)
     const struct view *merged = &tree->merged;
     const struct profile *profile = merged->profile;
     if (view_node_label(merged, node)->kind == LABEL_WAIT)
-        node = merged->nodes.items[node].parent;
+        node = view_node_parent(merged, node);
     AUTO_VEC VEC(struct line_step) steps = {0};
     for (; stack && !tree->stack_lines.items[stack]; stack = profile->stacks.items[stack].parent) {
         const struct profile_frame *frame = profile_stack_frame(profile, stack);
         for (uint32_t depth = MAX(frame->symbol_count, 1); depth--;) {
-            struct line_step step = {stack, merged->nodes.items[node].label, NULL};
+            struct line_step step = {stack, label_tree_label(&merged->tree, node), NULL};
             if (frame->symbol_count)
                 step.symbol = profile_frame_symbol(profile, frame, depth);
             TRY(vec_push(&steps, step));
-            node = merged->nodes.items[node].parent;
+            node = view_node_parent(merged, node);
         }
     }
     uint32_t line_node = stack ? tree->stack_lines.items[stack] - 1 : 0;
@@ -135,7 +134,6 @@ int page_tree_site(struct page_tree *tree, const struct view *view, const struct
     int id = map_get(&tree->site_index, key, site.wake);
     if (id >= 0)
         return id;
-    tree->merged.nodes.items[site.node].self = 1;
     id = TRY(vec_push(&tree->sites, site));
     return map_put(&tree->site_index, key, site.wake, id);
 }
@@ -170,8 +168,20 @@ static void write_lines(FILE *out, const struct page_tree *tree)
     number_stream_flush(&stream);
 }
 
-int page_tree_write(FILE *out, const struct page_tree *tree)
+static int mark_stack_ends(struct page_tree *tree)
 {
+    struct label_tree *merged = &tree->merged.tree;
+    for (size_t id = 1; id < tree->sites.count; id++)
+        TRY(label_tree_add_cost(merged, tree->sites.items[id].node, (struct cost){0}));
+    TRY(label_tree_finish(merged));
+    vec_each(cost, &merged->costs)
+        cost->weight = 1;
+    return 0;
+}
+
+int page_tree_write(FILE *out, struct page_tree *tree)
+{
+    TRY(mark_stack_ends(tree));
     CLEANUP(flame_deinit) struct flame flame = {0};
     TRY(flame_init(&flame, &tree->merged));
     data_write_flame(out, 0, &flame);

@@ -34,13 +34,14 @@ struct site {
 };
 
 struct page_tree {
-    struct view merged;  /* only its labels and nodes; a node's `self` is 1 if a stack ends there */
+    struct view
+        merged; /* only its labels and tree; a node's own weight is 1 if a stack ends there */
     VEC(uint32_t) files; /* the profile's strings */
     VEC(struct line_place) places;
     VEC(struct line_node) line_nodes;
     VEC(struct site) sites; /* the first is for rows that have no stack */
 
-    struct map children, line_children;
+    struct map line_children;
     struct map label_index, file_index, place_index, site_index;
     VEC(uint32_t) merged_nodes; /* by node of the view that was added last */
     VEC(uint32_t) stack_lines;  /* by the profile's stack: its line node plus one, or 0 */
@@ -56,4 +57,4 @@ int page_tree_site(struct page_tree *tree, const struct view *view, const struct
                    enum wait_ending wake);
 
 /* Writes the call tree as data.h does, "sites-0" for samples.js and "lines-0" for lines.js. */
-int page_tree_write(FILE *out, const struct page_tree *tree);
+int page_tree_write(FILE *out, struct page_tree *tree);

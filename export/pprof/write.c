@@ -135,7 +135,7 @@ static int add_locations(struct pprof *pprof, const struct total *total, struct 
     const struct view *view = &pprof->view;
     const struct profile_stack *stacks = pprof->profile->stacks.items;
     if (total->example->state != STATE_RUNNING) {
-        const char *wait = view->labels.items[view->nodes.items[total->node].label].name;
+        const char *wait = view_node_label(view, total->node)->name;
         TRY(bytes_add_varint(packed, TRY(marker_location(pprof, wait))));
     }
     for (uint32_t stack = total->example->stack; stack; stack = stacks[stack].parent)

@@ -1,6 +1,7 @@
 #include "export/ptk/decode.h"
 
 #include "model/fields.h"
+#include "model/stack_walk.h"
 
 enum {
     MAX_DEPTH_WITH_INLINES = 10 * PROFILE_MAX_DEPTH
@@ -149,16 +150,22 @@ int tables_check_limits(const struct profile *profile)
     struct depth {
         uint32_t frames, functions;
     };
-    AUTO_VEC VEC(struct depth) depths = {0};
-    TRY(vec_push(&depths, (struct depth){0}));
+    CLEANUP(id_set_deinit) struct id_set junctions = {0};
+    TRY(stack_junctions_find(profile, &junctions));
+    id_set_rank_all(&junctions);
+    struct depth depth = {0};
+    AUTO_VEC VEC(struct depth) depths = {0}; /* by junction */
+    TRY(vec_push(&depths, depth));
     for (size_t id = 1; id < profile->stacks.count; id++) {
         const struct profile_stack *stack = &profile->stacks.items[id];
-        struct depth depth = depths.items[stack->parent];
+        if (!stack_follows_parent(profile, id))
+            depth = depths.items[id_set_rank(&junctions, stack->parent)];
         depth.functions += profile->frames.items[stack->frame].symbol_count;
         if (++depth.frames > PROFILE_MAX_DEPTH || depth.functions > MAX_DEPTH_WITH_INLINES)
             return error_set(E2BIG, "a stack has more than %d frames, or %d with inlined ones",
                              PROFILE_MAX_DEPTH, MAX_DEPTH_WITH_INLINES);
-        TRY(vec_push(&depths, depth));
+        if (id_set_has(&junctions, id))
+            TRY(vec_push(&depths, depth));
     }
     return 0;
 }

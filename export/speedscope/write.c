@@ -99,8 +99,8 @@ static int write_frames(struct speedscope *file)
 static char *dump_stack(const struct speedscope *file, uint32_t node)
 {
     CLEANUP(cleanup_json) json_t *leaf_first = json_array();
-    for (; node; node = file->view.nodes.items[node].parent) {
-        uint32_t label = file->view.nodes.items[node].label;
+    for (; node; node = view_node_parent(&file->view, node)) {
+        uint32_t label = label_tree_label(&file->view.tree, node);
         if (file->view.labels.items[label].kind != LABEL_THREAD &&
             json_array_append_new(leaf_first, json_integer(file->frames.items[label])) < 0)
             return NULL;
@@ -221,7 +221,7 @@ int speedscope_write(FILE *out, const struct profile *profile, const struct expo
     if (file.view.total > INT64_MAX)
         return error_set(ERANGE, "the profile's weights add up to more than 63 bits hold");
     TRY(find_tracks(&file));
-    TRY(vec_extend(&file.stacks, file.view.nodes.count));
+    TRY(vec_extend(&file.stacks, label_tree_size(&file.view.tree)));
     TRY(write_members(out, "{", file_head(&file, options->flame.title),
                       ",\n\"shared\":{\"frames\":["));
     TRY(write_frames(&file));

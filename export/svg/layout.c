@@ -20,10 +20,12 @@ static int compare_nodes(const void *left, const void *right, void *context)
 {
     const struct flame *flame = context;
     uint32_t left_id = *(const uint32_t *)left, right_id = *(const uint32_t *)right;
-    const struct view_node *a = &flame->nodes[left_id], *b = &flame->nodes[right_id];
-    int order = COMPARE(a->parent, b->parent);
+    uint32_t left_parent = label_tree_parent(flame->tree, left_id);
+    uint32_t right_parent = label_tree_parent(flame->tree, right_id);
+    int order = COMPARE(left_parent, right_parent);
     if (!order && !flame->gaps.count)
-        order = strcmp(flame->labels.items[a->label].name, flame->labels.items[b->label].name);
+        order =
+            strcmp(flame_node_label(flame, left_id)->name, flame_node_label(flame, right_id)->name);
     return order ? order : COMPARE(left_id, right_id);
 }
 
@@ -48,7 +50,7 @@ static int place_siblings(struct placer *placer, struct box parent, const uint32
     }
     uint64_t start = parent.start;
     for (size_t i = 0; i < count; i++) {
-        uint64_t width = flame->nodes[ids[i]].total;
+        uint64_t width = label_tree_total(flame->tree, ids[i]);
         start += flame->gaps.count ? flame->gaps.items[ids[i]] : 0;
         if (width >= placer->min_weight) {
             TRY(add_box(placer,
@@ -72,17 +74,18 @@ static int place_siblings(struct placer *placer, struct box parent, const uint32
 static int place_nodes(struct placer *placer)
 {
     const struct flame *flame = placer->flame;
-    const struct view_node *nodes = flame->nodes;
+    const struct label_tree *tree = flame->tree;
     AUTO_VEC VEC(uint32_t) ids = {0};
-    for (size_t id = 1; id < flame->node_count; id++)
-        if (nodes[id].total && nodes[nodes[id].parent].total >= placer->min_weight)
+    for (size_t id = 1; id < label_tree_size(tree); id++)
+        if (label_tree_total(tree, label_tree_parent(tree, id)) >= placer->min_weight &&
+            label_tree_total(tree, id))
             TRY(vec_push(&ids, id));
     if (ids.count)
         qsort_r(ids.items, ids.count, sizeof(*ids.items), compare_nodes, (void *)flame);
-    TRY(add_box(placer, (struct box){.width = nodes[0].total}));
+    TRY(add_box(placer, (struct box){.width = label_tree_total(tree, 0)}));
     for (size_t first = 0, end = 0; first < ids.count; first = end) {
-        uint32_t parent = nodes[ids.items[first]].parent;
-        while (end < ids.count && nodes[ids.items[end]].parent == parent)
+        uint32_t parent = label_tree_parent(tree, ids.items[first]);
+        while (end < ids.count && label_tree_parent(tree, ids.items[end]) == parent)
             end++;
         int box = map_get(&placer->box_of_node, parent, 0);
         if (box >= 0)
@@ -111,7 +114,7 @@ static struct colour colour_by_kind(const struct box *box, const struct flame_la
 int layout_init(struct layout *layout, const struct flame *flame, double min_share)
 {
     *layout = (struct layout){0};
-    uint64_t total = flame->nodes[0].total;
+    uint64_t total = label_tree_total(flame->tree, 0);
     if (!total)
         return 0;
     uint64_t min_weight = min_share < 1 ? (uint64_t)ceil((double)total * min_share) : total;
@@ -122,10 +125,11 @@ int layout_init(struct layout *layout, const struct flame *flame, double min_sha
     vec_each(box, &layout->boxes) {
         if (box->colour.tone == TONE_THIN)
             continue;
-        if (box->node < sums.count)
-            box->parts = sums.items[box->node];
-        const struct flame_label *label = &flame->labels.items[flame->nodes[box->node].label];
-        box->colour = flame->diff ? flame->colours.items[box->node] : colour_by_kind(box, label);
+        uint32_t stretch = label_tree_stretch(flame->tree, box->node);
+        if (stretch < sums.count)
+            box->parts = sums.items[stretch];
+        const struct flame_label *label = flame_node_label(flame, box->node);
+        box->colour = flame->diff ? flame->colours.items[stretch] : colour_by_kind(box, label);
     }
     return 0;
 }

@@ -111,7 +111,7 @@ static int write_tip(FILE *out, const struct picture *picture, const struct box 
                 format_weight(picture->unit, box->parts.of[SIDE_AFTER]).text);
     } else if (!flame->diff) {
         fprintf(out, " (%s, ", format_weight(picture->unit, box->width).text);
-        text_write(out, TEXT_XML, format_share(box->width, flame->nodes[0].total).text);
+        text_write(out, TEXT_XML, format_share(box->width, label_tree_total(flame->tree, 0)).text);
         putc(')', out);
     }
     if (label->module[0]) {
@@ -128,8 +128,8 @@ static int write_box(const struct pen *pen, const struct box *box)
     const struct flame *flame = picture->flame;
     static const struct flame_label thin = {"frames too narrow to draw", "", TONE_THIN};
     const struct flame_label *label =
-        box->colour.tone == TONE_THIN ? &thin : &flame->labels.items[flame->nodes[box->node].label];
-    double scale = inner_width(picture) / (double)flame->nodes[0].total;
+        box->colour.tone == TONE_THIN ? &thin : flame_node_label(flame, box->node);
+    double scale = inner_width(picture) / (double)label_tree_total(flame->tree, 0);
     double x = MARGIN + (double)box->start * scale, width = (double)box->width * scale;
     uint32_t line = picture->options->inverted ? box->row : picture->layout.rows - 1 - box->row;
     int y = (int)pen->y + (int)line * ROW_HEIGHT;
@@ -230,7 +230,7 @@ static int write_footnotes(struct pen *pen)
             line, sizeof(line), "Not drawn: %s %s narrower than %g px (together %s of the width).",
             format_count(layout->thin_branches).text,
             layout->thin_branches == 1 ? "branch" : "branches", about_min_width(picture->options),
-            format_share(layout->thin_weight, picture->flame->nodes[0].total).text);
+            format_share(layout->thin_weight, label_tree_total(picture->flame->tree, 0)).text);
         TRY(write_paragraph(pen, "note", line));
     }
     if (layout->too_deep) {

@@ -11,7 +11,7 @@ enum {
 
 static bool is_outermost(const struct view *view, uint32_t node)
 {
-    return node && !view->nodes.items[node].parent && view->nodes.items[node].total;
+    return node && !view_node_parent(view, node) && label_tree_total(&view->tree, node);
 }
 
 static bool has_name(const struct interner *names, const char *name)
@@ -48,12 +48,12 @@ static bool list_unmatched(const struct roots *roots, const struct view *view, b
     uint64_t weight = 0;
     size_t count = 0, used = 0;
     *list = (struct root_list){"none"};
-    for (uint32_t node = 1; node < view->nodes.count; node++) {
+    for (uint32_t node = 1; node < label_tree_size(&view->tree); node++) {
         const struct view_label *label = view_node_label(view, node);
         if (!is_outermost(view, node) || (only_threads && label->kind != LABEL_THREAD) ||
             !is_unmatched(roots, view, node))
             continue;
-        weight += view->nodes.items[node].total;
+        weight += label_tree_total(&view->tree, node);
         if (count++ < NAMES_LISTED)
             used += snprintf(list->text + used, sizeof(list->text) - used, "%s%.32s",
                              used ? ", " : "", label->name);
@@ -67,8 +67,8 @@ static bool list_unmatched(const struct roots *roots, const struct view *view, b
 static bool is_called_by_unmatched(const struct roots *roots, const struct view *view,
                                    uint32_t node)
 {
-    uint32_t parent = view->nodes.items[node].parent;
-    return view->nodes.items[node].total && is_outermost(view, parent) &&
+    uint32_t parent = view_node_parent(view, node);
+    return label_tree_total(&view->tree, node) && is_outermost(view, parent) &&
            is_unmatched(roots, view, parent);
 }
 
@@ -77,10 +77,10 @@ static int share_a_callee(const struct roots *roots, const struct view *before,
                           const struct view *after)
 {
     CLEANUP(interner_deinit) struct interner callees = {0};
-    for (uint32_t node = 1; node < before->nodes.count; node++)
+    for (uint32_t node = 1; node < label_tree_size(&before->tree); node++)
         if (is_called_by_unmatched(roots, before, node))
             TRY(add_name(&callees, before, node));
-    for (uint32_t node = 1; node < after->nodes.count; node++)
+    for (uint32_t node = 1; node < label_tree_size(&after->tree); node++)
         if (is_called_by_unmatched(roots, after, node) &&
             has_name(&callees, view_node_label(after, node)->name))
             return true;
@@ -91,7 +91,7 @@ int roots_match(struct roots *roots, const struct view *before, const struct vie
 {
     const struct view *views[] = {[SIDE_BEFORE] = before, [SIDE_AFTER] = after};
     for (size_t side = 0; side < COUNT_OF(views); side++)
-        for (uint32_t node = 1; node < views[side]->nodes.count; node++)
+        for (uint32_t node = 1; node < label_tree_size(&views[side]->tree); node++)
             if (is_outermost(views[side], node))
                 TRY(add_name(&roots->names[side], views[side], node));
     bool knows_threads = has_threads(before) || has_threads(after), differ = false;

@@ -3,31 +3,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/prefix_tree.h"
-
 /* A difference's widths are no weights; they are whole numbers that add up to at most this. */
 #define DIFFERENCE_RESOLUTION 0x1p52
 
-static int add_node(struct flame *flame, uint32_t parent, uint32_t label)
+static int finish_nodes(struct flame *flame)
 {
-    return vec_push(&flame->own_nodes, (struct view_node){.parent = parent, .label = label});
-}
-
-static int merge_node(struct flame *flame, struct map *index, uint32_t parent, uint32_t label)
-{
-    return prefix_tree_child(index, &flame->own_nodes, parent, label);
-}
-
-static void finish_nodes(struct flame *flame)
-{
-    struct view_node *nodes = flame->own_nodes.items;
-    flame->nodes = nodes;
-    flame->node_count = flame->own_nodes.count;
-    for (size_t i = flame->node_count; i--;) {
-        nodes[i].total += nodes[i].self;
-        if (i)
-            nodes[nodes[i].parent].total += nodes[i].total;
-    }
+    flame->tree = &flame->own_tree;
+    return label_tree_finish(&flame->own_tree);
 }
 
 static int split_by_cause(struct flame *flame, const struct view *view)
@@ -37,13 +19,16 @@ static int split_by_cause(struct flame *flame, const struct view *view)
         has_waits |= label->kind == LABEL_WAIT;
     if (!has_waits)
         return 0;
-    TRY(vec_extend(&flame->parts, flame->node_count));
-    for (size_t i = 0; i < flame->node_count; i++) {
-        const struct view_node *node = &flame->nodes[i];
+    const struct label_tree *tree = flame->tree;
+    TRY(vec_extend(&flame->parts, tree->costs.count));
+    for (uint32_t node = 0; node < label_tree_size(tree); node++) {
+        int end = label_tree_end(tree, node);
+        if (end < 0)
+            continue;
         size_t part = PART_RUNNING;
-        if (view->labels.items[node->label].kind == LABEL_WAIT)
-            part = PART_FIRST_WAIT + (flame->labels.items[node->label].tone - TONE_FIRST_WAIT);
-        flame->parts.items[i].of[part] = node->self;
+        if (view->labels.items[label_tree_label(tree, node)].kind == LABEL_WAIT)
+            part = PART_FIRST_WAIT + (flame_node_label(flame, node)->tone - TONE_FIRST_WAIT);
+        flame->parts.items[end].of[part] = tree->costs.items[end].weight;
     }
     return 0;
 }
@@ -76,7 +61,8 @@ static void chart_deinit(struct chart *chart)
 static int chart_open(struct chart *chart, uint32_t source)
 {
     struct open_frame *parent = vec_last(&chart->open);
-    int node = TRY(add_node(chart->flame, parent->node, chart->view->nodes.items[source].label));
+    int node = TRY(label_tree_append(&chart->flame->own_tree, parent->node,
+                                     label_tree_label(&chart->view->tree, source)));
     TRY(vec_push(&chart->flame->gaps, parent->gap));
     parent->gap = 0;
     return vec_push(&chart->open, (struct open_frame){source, node, 0});
@@ -112,24 +98,23 @@ static int chart_add(struct chart *chart, const struct piece *piece)
             chart->open.count--;
         } else {
             TRY(vec_push(&chart->path, node));
-            node = chart->view->nodes.items[node].parent;
+            node = view_node_parent(chart->view, node);
         }
     }
     while (chart->path.count)
         TRY(chart_open(chart, chart->path.items[--chart->path.count]));
     struct open_frame *leaf = vec_last(&chart->open);
-    struct view_node *node = &chart->flame->own_nodes.items[leaf->node];
     leaf->gap += piece->weight;
-    node->self += piece->weight;
-    node->self_samples += piece->is_first ? view_sample(chart->view, entry)->count : 0;
-    return 0;
+    struct cost cost = {piece->weight,
+                        piece->is_first ? view_sample(chart->view, entry)->count : 0};
+    return label_tree_add_cost(&chart->flame->own_tree, leaf->node, cost);
 }
 
 int shape_chart(const struct view *view, const struct pieces *pieces, struct flame *flame)
 {
     TRY(flame_init(flame, view));
     CLEANUP(chart_deinit) struct chart chart = {.view = view, .flame = flame};
-    TRY(add_node(flame, 0, 0));
+    TRY(label_tree_append(&flame->own_tree, 0, 0));
     TRY(vec_push(&flame->gaps, 0));
     TRY(vec_push(&chart.open, (struct open_frame){0}));
     const struct profile_sample *before = NULL;
@@ -144,7 +129,7 @@ int shape_chart(const struct view *view, const struct pieces *pieces, struct fla
         TRY(chart_add(&chart, piece));
         before = sample;
     }
-    finish_nodes(flame);
+    TRY(finish_nodes(flame));
     return split_by_cause(flame, view);
 }
 
@@ -152,13 +137,11 @@ struct union_tree {
     struct flame *flame;
     const struct roots *roots;
     struct interner names; /* label 0 is the root; the others follow these */
-    struct map index;
 };
 
 static void union_tree_deinit(struct union_tree *tree)
 {
     interner_deinit(&tree->names);
-    map_deinit(&tree->index);
 }
 
 static int union_add(struct union_tree *tree, const struct view *view, enum flame_side side)
@@ -167,7 +150,7 @@ static int union_add(struct union_tree *tree, const struct view *view, enum flam
     AUTO_VEC VEC(uint32_t) labels = {0};
     AUTO_VEC VEC(uint32_t) nodes = {0};
     TRY(vec_extend(&labels, view->labels.count));
-    TRY(vec_extend(&nodes, view->nodes.count));
+    TRY(vec_extend(&nodes, label_tree_size(&view->tree)));
     for (size_t i = 1; i < labels.count; i++) {
         const struct view_label *label = &view->labels.items[i];
         const char *name = diff_common_name(flame->diff, label->name);
@@ -175,13 +158,16 @@ static int union_add(struct union_tree *tree, const struct view *view, enum flam
         if (labels.items[i] == flame->labels.count)
             TRY(flame_add_label(flame, view, label));
     }
-    for (size_t i = 0; i < nodes.count; i++) {
-        const struct view_node *node = &view->nodes.items[i];
-        if (i && node->label < labels.count && !roots_leave_out(tree->roots, view, i))
-            nodes.items[i] = TRY(merge_node(flame, &tree->index, nodes.items[node->parent],
-                                            labels.items[node->label]));
-        TRY(vec_extend(&flame->parts, flame->own_nodes.count));
-        flame->parts.items[nodes.items[i]].of[side] += node->self;
+    for (uint32_t i = 0; i < nodes.count; i++) {
+        uint32_t label = label_tree_label(&view->tree, i);
+        if (i && label < labels.count && !roots_leave_out(tree->roots, view, i))
+            nodes.items[i] = TRY(label_tree_child(
+                &flame->own_tree, nodes.items[view_node_parent(view, i)], labels.items[label]));
+        /* Until the widths are known, a cost holds the weights of the two sides. */
+        uint64_t weight = label_tree_self(&view->tree, i).weight;
+        struct cost sides = {side == SIDE_BEFORE ? weight : 0, side == SIDE_AFTER ? weight : 0};
+        if (weight)
+            TRY(label_tree_add_cost(&flame->own_tree, nodes.items[i], sides));
     }
     return 0;
 }
@@ -208,24 +194,36 @@ static int colour_changes(struct flame *flame)
     return 0;
 }
 
+static int set_widths(struct flame *flame)
+{
+    const struct diff *diff = flame->diff;
+    struct label_tree *tree = &flame->own_tree;
+    double sum = fmax(1, (double)diff->before->total * diff->scale + (double)diff->after->total);
+    for (uint32_t node = 0; node < label_tree_size(tree); node++) {
+        if (label_tree_end(tree, node) < 0)
+            continue;
+        struct cost sides = label_tree_self(tree, node);
+        struct flame_parts parts = {{[SIDE_BEFORE] = sides.weight, [SIDE_AFTER] = sides.samples}};
+        TRY(vec_push(&flame->parts, parts));
+        double heavier =
+            fmax((double)parts.of[SIDE_BEFORE] * diff->scale, (double)parts.of[SIDE_AFTER]);
+        uint64_t width = (uint64_t)ceil(heavier / sum * DIFFERENCE_RESOLUTION);
+        TRY(label_tree_add_cost(tree, node, (struct cost){.weight = width}));
+    }
+    return finish_nodes(flame);
+}
+
 int shape_difference(const struct diff *diff, const struct roots *roots, struct flame *flame)
 {
     const struct view *before = diff->before, *after = diff->after;
-    double scale = diff->scale;
     *flame = (struct flame){.diff = diff};
     CLEANUP(union_tree_deinit) struct union_tree tree = {.flame = flame, .roots = roots};
     TRY(flame_add_label(flame, after, &after->labels.items[0]));
-    TRY(add_node(flame, 0, 0));
+    TRY(label_tree_append(&flame->own_tree, 0, 0));
     TRY(union_add(&tree, after, SIDE_AFTER));
     TRY(union_add(&tree, before, SIDE_BEFORE));
-
-    double sum = fmax(1, (double)before->total * scale + (double)after->total);
-    for (size_t i = 0; i < flame->parts.count; i++) {
-        const uint64_t *of = flame->parts.items[i].of;
-        double heavier = fmax((double)of[SIDE_BEFORE] * scale, (double)of[SIDE_AFTER]);
-        flame->own_nodes.items[i].self = (uint64_t)ceil(heavier / sum * DIFFERENCE_RESOLUTION);
-    }
-    finish_nodes(flame);
+    TRY(finish_nodes(flame));
+    TRY(set_widths(flame));
     return colour_changes(flame);
 }
 
@@ -234,20 +232,23 @@ int shape_reversed(const struct flame *forward, struct flame *flame)
     *flame = (struct flame){.diff = forward->diff};
     vec_each(label, &forward->labels)
         TRY(vec_push(&flame->labels, *label));
-    CLEANUP(map_deinit) struct map index = {0};
-    TRY(add_node(flame, 0, 0));
-    for (size_t leaf = 0; leaf < forward->node_count; leaf++) {
-        if (!forward->nodes[leaf].self)
+    struct label_tree *tree = &flame->own_tree;
+    TRY(label_tree_append(tree, 0, 0));
+    AUTO_VEC VEC(uint32_t) ends = {0}; /* by forward end: its node here */
+    for (uint32_t leaf = 0; leaf < label_tree_size(forward->tree); leaf++) {
+        if (label_tree_end(forward->tree, leaf) < 0)
             continue;
+        uint64_t weight = label_tree_self(forward->tree, leaf).weight;
         int node = 0;
-        for (size_t step = leaf; step; step = forward->nodes[step].parent)
-            node = TRY(merge_node(flame, &index, node, forward->nodes[step].label));
-        flame->own_nodes.items[node].self = forward->nodes[leaf].self;
-        if (forward->parts.count) {
-            TRY(vec_extend(&flame->parts, flame->own_nodes.count));
-            flame->parts.items[node] = forward->parts.items[leaf];
-        }
+        for (uint32_t step = leaf; step && weight; step = label_tree_parent(forward->tree, step))
+            node = TRY(label_tree_child(tree, node, label_tree_label(forward->tree, step)));
+        TRY(label_tree_add_cost(tree, node, (struct cost){.weight = weight}));
+        TRY(vec_push(&ends, node));
     }
-    finish_nodes(flame);
+    TRY(finish_nodes(flame));
+    TRY(vec_extend(&flame->parts, forward->parts.count ? tree->costs.count : 0));
+    for (size_t end = 0; end < forward->parts.count && end < ends.count; end++)
+        if (forward->tree->costs.items[end].weight)
+            flame->parts.items[label_tree_end(tree, ends.items[end])] = forward->parts.items[end];
     return flame->diff ? colour_changes(flame) : 0;
 }

@@ -57,17 +57,21 @@ static void write_labels(FILE *out, size_t index, const struct flame *flame)
 
 static void put_node(struct number_stream *stream, const struct flame *flame, size_t id)
 {
-    const struct view_node *node = &flame->nodes[id];
-    uint64_t first = node->self, second = node->self_samples;
-    if (flame->diff) {
-        first = flame->parts.items[id].of[SIDE_BEFORE];
-        second = flame->parts.items[id].of[SIDE_AFTER];
+    const struct label_tree *tree = flame->tree;
+    uint32_t parent = label_tree_parent(tree, id);
+    int end = label_tree_end(tree, id);
+    uint64_t first = 0, second = 0;
+    if (end >= 0) {
+        first =
+            flame->diff ? flame->parts.items[end].of[SIDE_BEFORE] : tree->costs.items[end].weight;
+        second =
+            flame->diff ? flame->parts.items[end].of[SIDE_AFTER] : tree->costs.items[end].samples;
     }
     unsigned flags =
-        (first || second ? NODE_HAS_WEIGHT : 0) | (node->parent + 1 != id ? NODE_HAS_PARENT : 0);
-    number_stream_put(stream, (uint64_t)node->label << NODE_FLAG_BITS | flags);
+        (first || second ? NODE_HAS_WEIGHT : 0) | (parent + 1 != id ? NODE_HAS_PARENT : 0);
+    number_stream_put(stream, (uint64_t)label_tree_label(tree, id) << NODE_FLAG_BITS | flags);
     if (flags & NODE_HAS_PARENT)
-        number_stream_put(stream, id - node->parent);
+        number_stream_put(stream, id - parent);
     if (flags & NODE_HAS_WEIGHT) {
         number_stream_put(stream, first);
         number_stream_put(stream, second);
@@ -75,7 +79,7 @@ static void put_node(struct number_stream *stream, const struct flame *flame, si
     if (flame->gaps.count)
         number_stream_put(stream, flame->gaps.items[id]);
     if (flame->colours.count) {
-        struct colour colour = flame->colours.items[id];
+        struct colour colour = flame->colours.items[label_tree_stretch(tree, id)];
         number_stream_put(stream, colour.tone * TONE_SHADES + colour.shade);
     }
 }
@@ -84,10 +88,10 @@ void data_write_flame(FILE *out, size_t index, const struct flame *flame)
 {
     write_labels(out, index, flame);
     struct number_stream stream = {.out = out, .name = "nodes", .index = index};
-    number_stream_put(&stream, flame->node_count);
+    number_stream_put(&stream, label_tree_size(flame->tree));
     number_stream_put(&stream, flame->gaps.count != 0);
     number_stream_put(&stream, flame->colours.count != 0);
-    for (size_t id = 0; id < flame->node_count; id++)
+    for (size_t id = 0; id < label_tree_size(flame->tree); id++)
         put_node(&stream, flame, id);
     number_stream_flush(&stream);
 }

@@ -12,21 +12,31 @@ int flame_add_label(struct flame *flame, const struct view *view, const struct v
 
 int flame_init(struct flame *flame, const struct view *view)
 {
-    *flame = (struct flame){.nodes = view->nodes.items, .node_count = view->nodes.count};
+    *flame = (struct flame){.tree = &view->tree};
     vec_each(label, &view->labels)
         TRY(flame_add_label(flame, view, label));
     return 0;
 }
 
+static void add_parts(struct flame_parts *sum, const struct flame_parts *parts)
+{
+    for (size_t part = 0; part < PART_COUNT; part++)
+        sum->of[part] += parts->of[part];
+}
+
 int flame_sum_parts(const struct flame *flame, struct parts_list *sums)
 {
-    TRY(vec_extend(sums, flame->parts.count));
-    for (size_t id = sums->count; id--;) {
-        for (size_t part = 0; part < PART_COUNT; part++) {
-            sums->items[id].of[part] += flame->parts.items[id].of[part];
-            if (id)
-                sums->items[flame->nodes[id].parent].of[part] += sums->items[id].of[part];
-        }
+    const struct label_tree *tree = flame->tree;
+    if (!flame->parts.count)
+        return 0;
+    TRY(vec_extend(sums, tree->totals.count));
+    for (uint32_t node = label_tree_size(tree); node--;) {
+        struct flame_parts *sum = &sums->items[label_tree_stretch(tree, node)];
+        int end = label_tree_end(tree, node);
+        if (end >= 0)
+            add_parts(sum, &flame->parts.items[end]);
+        if (label_tree_begins_stretch(tree, node))
+            add_parts(&sums->items[label_tree_stretch(tree, label_tree_parent(tree, node))], sum);
     }
     return 0;
 }
@@ -34,7 +44,7 @@ int flame_sum_parts(const struct flame *flame, struct parts_list *sums)
 void flame_deinit(struct flame *flame)
 {
     vec_deinit(&flame->labels);
-    vec_deinit(&flame->own_nodes);
+    label_tree_deinit(&flame->own_tree);
     vec_deinit(&flame->parts);
     vec_deinit(&flame->gaps);
     vec_deinit(&flame->colours);

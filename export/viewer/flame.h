@@ -34,23 +34,27 @@ struct parts_list {
 /* A zeroed one may be deinitialised. */
 struct flame {
     VEC(struct flame_label) labels;
-    const struct view_node *nodes; /* a view's, or those in `own_nodes` */
-    size_t node_count;
-    VEC(struct view_node) own_nodes;
-    struct parts_list parts; /* by node; empty if there are neither waits nor sides */
+    const struct label_tree *tree; /* a view's, or `own_tree` */
+    struct label_tree own_tree;
+    struct parts_list parts; /* by the tree's ends; empty if there are neither waits nor sides */
     /* Only a flame chart has these. By node: its parent's own weight since the previous child. */
     VEC(uint64_t) gaps;
     /* Only a difference has these. */
     const struct diff *diff;
-    VEC(struct colour) colours; /* by node */
+    VEC(struct colour) colours; /* by the tree's stretches */
 };
 
 /* Borrows the view. */
 int flame_init(struct flame *flame, const struct view *view);
 void flame_deinit(struct flame *flame);
 
-/* Fills an empty list with each node's parts plus those of all below it. */
+/* Fills an empty list with the parts at or below each stretch of the tree, if there are parts. */
 int flame_sum_parts(const struct flame *flame, struct parts_list *sums);
+
+static inline const struct flame_label *flame_node_label(const struct flame *flame, uint32_t node)
+{
+    return &flame->labels.items[label_tree_label(flame->tree, node)];
+}
 
 /* Appends the view's label and returns its index. */
 int flame_add_label(struct flame *flame, const struct view *view, const struct view_label *label);

@@ -174,6 +174,12 @@ int profile_sum_samples(struct profile *profile)
     return MIN(code, 0);
 }
 
+void profile_drop_indexes(struct profile *profile)
+{
+    map_deinit(&profile->stack_index);
+    map_deinit(&profile->sum_index);
+}
+
 static bool counts_cycles(const char *name)
 {
     static const char *const names[] = {"cycles", "cpu-cycles", "ref-cycles"};

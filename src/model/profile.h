@@ -338,6 +338,10 @@ int profile_add_notice(struct profile *profile, enum notice_kind kind, const cha
  * summed, and their text is dropped. May be called again after more samples were added. */
 int profile_sum_samples(struct profile *profile);
 
+/* Frees the memory that finding stacks and sums takes, for when no more are to come. Any that do
+ * come may repeat earlier rows. */
+void profile_drop_indexes(struct profile *profile);
+
 /* The first event whose samples fall evenly over time on the CPU (a clock, or cycles), or -1. */
 int profile_time_event(const struct profile *profile);
 /* The last part of the module's path; "" for none. */

@@ -99,12 +99,33 @@ static inline struct map *table_index(const struct profile_table *table,
 
 static inline uint64_t column_get(const struct profile_column *column, const void *row)
 {
-    uint64_t value = 0;
-    memcpy(&value, (const char *)row + column->offset, column->size);
-    return value;
+    const void *field = (const char *)row + column->offset;
+    switch (column->size) {
+    case sizeof(uint8_t):
+        return *(const uint8_t *)field;
+    case sizeof(uint16_t):
+        return *(const uint16_t *)field;
+    case sizeof(uint32_t):
+        return *(const uint32_t *)field;
+    default:
+        return *(const uint64_t *)field;
+    }
 }
 
 static inline void column_set(const struct profile_column *column, void *row, uint64_t value)
 {
-    memcpy((char *)row + column->offset, &value, column->size);
+    void *field = (char *)row + column->offset;
+    switch (column->size) {
+    case sizeof(uint8_t):
+        *(uint8_t *)field = value;
+        break;
+    case sizeof(uint16_t):
+        *(uint16_t *)field = value;
+        break;
+    case sizeof(uint32_t):
+        *(uint32_t *)field = value;
+        break;
+    default:
+        *(uint64_t *)field = value;
+    }
 }

@@ -1,4 +1,5 @@
-/* timed FILE COMMAND...: writes the command's wall and CPU seconds to FILE, as JSON. */
+/* timed FILE COMMAND...: writes the command's wall and CPU seconds, and the peak memory of its
+ * largest process in bytes, to FILE as JSON. */
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -25,7 +26,7 @@ int main(int argc, char **argv)
     FILE *out = fopen(argv[1], "w");
     if (!out)
         return 1;
-    fprintf(out, "{\"wall\": %.6f, \"cpu\": %.6f}\n", (double)wall / NS_PER_S,
-            (double)cpu / NS_PER_S);
+    fprintf(out, "{\"wall\": %.6f, \"cpu\": %.6f, \"peak\": %ld}\n", (double)wall / NS_PER_S,
+            (double)cpu / NS_PER_S, usage.ru_maxrss * 1024);
     return fclose(out) != 0 || status != 0;
 }

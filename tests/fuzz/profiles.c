@@ -81,8 +81,9 @@ static void check_view(const struct profile *profile)
     if (view_init(&view, profile, &(struct view_options){.with_entries = true}) < 0)
         return;
     uint64_t sum = 0;
-    vec_each(node, &view.nodes)
-        REQUIRE(!__builtin_add_overflow(sum, node->self, &sum) && node->total <= view.total);
+    for (uint32_t node = 0; node < label_tree_size(&view.tree); node++)
+        REQUIRE(!__builtin_add_overflow(sum, label_tree_self(&view.tree, node).weight, &sum) &&
+                label_tree_total(&view.tree, node) <= view.total);
     REQUIRE(sum == view.total);
     CLEANUP(annotation_deinit) struct annotation annotation = {0};
     annotation_init(&annotation, &view, vec_last(&view.labels)->name);

@@ -71,13 +71,7 @@ static void match_time_units(struct view *view, const struct view *other)
         view->total > UINT64_MAX / NS_PER_US)
         return;
     view->unit = UNIT_NANOSECONDS;
-    view->total *= NS_PER_US;
-    vec_each(node, &view->nodes) {
-        node->self *= NS_PER_US;
-        node->total *= NS_PER_US;
-    }
-    vec_each(entry, &view->entries)
-        entry->weight *= NS_PER_US;
+    view_scale(view, NS_PER_US);
 }
 
 static int check_comparable(const struct side *before, const struct side *after, bool force)
@@ -202,8 +196,12 @@ static int load_sides(const struct diff_settings *settings, struct side *before,
     TRY(input_load(before->path, &settings->debug, needs_times, &before->profile));
     TRY(input_load(after->path, &settings->debug, needs_times, &after->profile));
     TRY(input_match_scales(before->profile, after->profile));
-    TRY(side_view(before, settings->export.view));
-    return side_view(after, settings->export.view);
+    struct view_options options = settings->export.view;
+    options.for_sums = true;
+    vec_each(path, &settings->outputs)
+        options.for_sums &= writer_for(settings, *path) != write_svg;
+    TRY(side_view(before, options));
+    return side_view(after, options);
 }
 
 static int run_diff(void *data, char **operands)

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "cli/messages.h"
 #include "cli/options/sampling_options.h"
 #include "cli/options/target_options.h"
@@ -40,9 +42,25 @@ static int begin_outputs(void *context)
     return record_outputs_begin(recording->outputs, recording->recorder);
 }
 
+/* By now malloc has learnt to keep large blocks in its heap, where each vector that grows would
+ * leave a hole behind. */
+static void make_room_for_outputs(struct profile *profile)
+{
+    enum {
+        LARGE_PROFILE = 1 << 20, /* rows of stacks */
+        LARGE_BLOCK = 1 << 20,
+    };
+    if (profile->stacks.count < LARGE_PROFILE)
+        return;
+    profile_drop_indexes(profile);
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    malloc_trim(0);
+}
+
 static int present(const struct record_settings *settings, struct record_outputs *outputs,
                    struct recorder *recorder)
 {
+    make_room_for_outputs(recorder_profile(recorder));
     bool all_written = record_outputs_write(outputs, recorder, &settings->export);
     const struct profile *profile = recorder_profile(recorder);
     if (settings->quiet) {

@@ -265,6 +265,7 @@ static int run_report(void *data, char **operands)
     settings->has_own_keys = settings->keys != FUNCTION_KEYS;
     settings->keys = breakdown_table_keys(settings->view.kind, settings->keys);
     settings->view.with_entries = breakdown_needs_entries(settings->keys);
+    settings->view.for_sums = !settings->view.with_entries && !settings->graph.wanted;
 
     const char *path;
     TRY(input_choose(settings->input, operands, &path));

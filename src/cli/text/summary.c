@@ -230,6 +230,7 @@ static int summary_init(struct summary *summary, const struct profile *profile,
 {
     unsigned keys = breakdown_table_keys(options.kind, BY_FUNCTION | BY_MODULE);
     options.with_entries = breakdown_needs_entries(keys);
+    options.for_sums = !options.with_entries;
     TRY(view_init(&summary->view, profile, &options));
     TRY(breakdown_init(&summary->breakdown, &summary->view, keys));
     struct row_list *rows = &summary->rows;

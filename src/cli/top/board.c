@@ -19,22 +19,21 @@ struct view_options board_view_options(const struct board_options *options)
  * weight is moved to the innermost function outside the kernel, if there is one. */
 static int charge_waits_to_callers(struct view *view)
 {
-    AUTO_FREE uint32_t *payers = calloc(view->nodes.count, sizeof(*payers));
+    struct label_tree *tree = &view->tree;
+    AUTO_FREE uint32_t *payers = calloc(label_tree_size(tree), sizeof(*payers));
     if (!payers)
         return error_no_memory();
-    for (uint32_t i = 1; i < view->nodes.count; i++) {
-        struct view_node *node = &view->nodes.items[i];
-        enum label_kind kind = view->labels.items[node->label].kind;
+    for (uint32_t i = 0; i < label_tree_size(tree); i++) {
+        uint32_t parent = label_tree_parent(tree, i);
+        enum label_kind kind = view_node_label(view, i)->kind;
         bool is_user = kind != LABEL_KERNEL && kind != LABEL_WAIT && kind != LABEL_THREAD &&
                        kind != LABEL_MARKER;
-        payers[i] = is_user ? i : payers[node->parent];
-        if (is_user || (!payers[i] && kind != LABEL_WAIT))
-            continue;
-        struct view_node *payer = &view->nodes.items[payers[i] ? payers[i] : node->parent];
-        payer->self += EXCHANGE(node->self, 0);
-        payer->self_samples += EXCHANGE(node->self_samples, 0);
+        payers[i] = is_user ? i : payers[parent];
+        uint32_t payer = payers[i] ? payers[i] : kind == LABEL_WAIT ? parent : i;
+        if (label_tree_end(tree, i) >= 0)
+            TRY(label_tree_add_cost(tree, payer, label_tree_self(tree, i)));
     }
-    return 0;
+    return label_tree_finish(tree);
 }
 
 static const char *module_name(const struct board *board, uint32_t module)

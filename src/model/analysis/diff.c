@@ -3,34 +3,23 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/prefix_tree.h"
+#include "model/analysis/diff_path.h"
 
-/* The reported path goes on into a callee if that callee accounts for at least this fraction of the
- * change. */
-#define MOST_OF_THE_CHANGE 0.75
 /* Kernel functions vary with the machine's state. If nothing else changed, they may move by this
  * fraction of the allowance, taken as a share of the total, without being reported. */
 #define HOUSEKEEPING_PART 0.25
 
-/* A node of the tree that results from merging the two views' call trees. */
-struct joint_node {
-    uint32_t parent, row;
-    double delta;
-    uint32_t leader; /* the child that changed most in the same direction as the total */
-};
-
 struct joiner {
     struct diff *diff;
     struct interner names; /* maps a function's name to its row */
-    VEC(struct joint_node) nodes;
-    struct map children;
+    struct diff_spelling before, after;
 };
 
 static void joiner_deinit(struct joiner *joiner)
 {
     interner_deinit(&joiner->names);
-    vec_deinit(&joiner->nodes);
-    map_deinit(&joiner->children);
+    vec_deinit(&joiner->before.label_rows);
+    vec_deinit(&joiner->after.label_rows);
 }
 
 static int join_row(struct joiner *joiner, const struct view *view, const struct breakdown_row *own,
@@ -48,27 +37,24 @@ static int join_row(struct joiner *joiner, const struct view *view, const struct
     return (int)id;
 }
 
-static int join_node(struct joiner *joiner, uint32_t parent, uint32_t row)
+static int find_row(const struct joiner *joiner, const char *name)
 {
-    return prefix_tree_child(&joiner->children, &joiner->nodes, parent, row);
+    name = diff_common_name(joiner->diff, name);
+    return interner_find(&joiner->names, name, strlen(name));
 }
 
 static int join_view(struct joiner *joiner, const struct view *view, bool is_after)
 {
     CLEANUP(breakdown_deinit) struct breakdown breakdown;
     TRY(breakdown_init(&breakdown, view, BY_FUNCTION | BY_MODULE));
-    AUTO_FREE uint32_t *rows = calloc(breakdown.rows.count + 1, sizeof(*rows));
-    AUTO_FREE uint32_t *nodes = calloc(breakdown.nodes.count, sizeof(*nodes));
-    if (!rows || !nodes)
-        return error_no_memory();
-    for (size_t i = 0; i < breakdown.rows.count; i++)
-        rows[i] = TRY(join_row(joiner, view, &breakdown.rows.items[i], is_after));
-    for (size_t i = 1; i < breakdown.nodes.count; i++) {
-        const struct breakdown_node *node = &breakdown.nodes.items[i];
-        nodes[i] = TRY(join_node(joiner, nodes[node->parent], rows[node->row]));
-        joiner->nodes.items[nodes[i]].delta +=
-            (double)node->self.weight * (is_after ? 1 : -joiner->diff->scale);
-    }
+    vec_each(row, &breakdown.rows)
+        TRY(join_row(joiner, view, row, is_after));
+    struct diff_spelling *side = is_after ? &joiner->after : &joiner->before;
+    *side = (struct diff_spelling){view, .stackless_row = find_row(joiner, NO_STACK)};
+    for (uint32_t label = 0; label < view->labels.count; label++)
+        TRY(vec_push(&side->label_rows, breakdown_is_step(view, label)
+                                            ? find_row(joiner, view->labels.items[label].name)
+                                            : -1));
     return 0;
 }
 
@@ -120,34 +106,6 @@ static void judge_all(struct diff *diff)
     diff->whole.delta = (double)diff->whole.after - (double)diff->whole.before;
     diff->whole.is_significant =
         noise_is_exceeded(&absolute, diff->whole.before, diff->whole.after);
-}
-
-/* Finds the call path that holds most of the change. It ends at the last function whose own total
- * changed significantly in the same direction. */
-static int find_path(struct joiner *joiner)
-{
-    struct diff *diff = joiner->diff;
-    struct joint_node *nodes = joiner->nodes.items;
-    double direction = diff->whole.delta < 0 ? -1 : 1;
-    for (uint32_t i = joiner->nodes.count; i-- > 1;) {
-        struct joint_node *parent = &nodes[nodes[i].parent];
-        parent->delta += nodes[i].delta;
-        if (!parent->leader || nodes[i].delta * direction > nodes[parent->leader].delta * direction)
-            parent->leader = i;
-    }
-    size_t length = 0;
-    double least = fabs(diff->whole.delta) * MOST_OF_THE_CHANGE;
-    for (uint32_t i = nodes[0].leader; i && nodes[i].delta * direction > least;
-         i = nodes[i].leader) {
-        const struct diff_row *row = &diff->rows.items[nodes[i].row];
-        TRY(vec_push(&diff->path, row->name));
-        if (row->total.is_significant && row->total.delta * direction > 0) {
-            length = diff->path.count;
-            diff->path_delta = nodes[i].delta;
-        }
-    }
-    diff->path.count = length;
-    return 0;
 }
 
 /* --focus leaves rows that have no weight. */
@@ -207,12 +165,11 @@ int diff_init(struct diff *diff, const struct view *before, const struct view *a
     TRY(noise_side_measure(before, &diff->noise.before));
     TRY(noise_side_measure(after, &diff->noise.after));
     CLEANUP(joiner_deinit) struct joiner joiner = {.diff = diff};
-    TRY(vec_push(&joiner.nodes, (struct joint_node){0}));
     TRY(join_view(&joiner, before, false));
     TRY(join_view(&joiner, after, true));
     judge_all(diff);
     if (!options->normalise)
-        TRY(find_path(&joiner));
+        TRY(diff_path_find(diff, &joiner.before, &joiner.after));
     drop_empty_rows(diff);
     return 0;
 }

@@ -76,33 +76,32 @@ static int grow_tree(struct view *view, const struct charge *charges, size_t cou
         struct profile_sample row = charges[i].row;
         row.thread = charges[0].row.thread;
         int node = TRY(view_tree_place(&tree, &row, -1));
-        view->nodes.items[node].total += charges[i].ns;
+        TRY(label_tree_add_cost(&view->tree, node, (struct cost){.weight = charges[i].ns}));
     }
-    for (size_t i = view->nodes.count; i-- > 1;)
-        view->nodes.items[view->nodes.items[i].parent].total += view->nodes.items[i].total;
-    return 0;
+    return label_tree_finish(&view->tree);
 }
 
 /* Returns the node in which the path ends, or 0 if there is none. */
 static int find_leaf(const struct view *view)
 {
-    const struct view_node *nodes = view->nodes.items;
+    const struct label_tree *tree = &view->tree;
     AUTO_VEC VEC(uint32_t) heaviest_child = {0};
-    TRY(vec_extend(&heaviest_child, view->nodes.count));
+    TRY(vec_extend(&heaviest_child, label_tree_size(tree)));
     for (size_t i = 1; i < heaviest_child.count; i++) {
-        uint32_t *child = &heaviest_child.items[nodes[i].parent];
-        if (!*child || nodes[i].total > nodes[*child].total)
+        uint32_t *child = &heaviest_child.items[label_tree_parent(tree, i)];
+        if (!*child || label_tree_total(tree, i) > label_tree_total(tree, *child))
             *child = i;
     }
     uint32_t leaf = 0;
     for (uint32_t node = 0; heaviest_child.count && (node = heaviest_child.items[node]);) {
         const struct view_label *label = view_node_label(view, node);
-        if (nodes[node].total < nodes[0].total / 3)
+        if (label_tree_total(tree, node) < label_tree_total(tree, 0) / 3)
             break;
         bool is_function = label->kind == LABEL_USER || label->kind == LABEL_INLINED ||
                            label->kind == LABEL_JIT || label->kind == LABEL_UNNAMED;
-        bool is_inside_library = is_in_c_library(view, label) &&
-                                 is_in_c_library(view, view_node_label(view, nodes[node].parent));
+        bool is_inside_library =
+            is_in_c_library(view, label) &&
+            is_in_c_library(view, view_node_label(view, label_tree_parent(tree, node)));
         if (is_function && !is_inside_library)
             leaf = node;
     }
@@ -112,7 +111,7 @@ static int find_leaf(const struct view *view)
 /* Collects the functions from the leaf outwards. */
 static int add_functions(const struct view *view, uint32_t leaf, struct hot_path *path)
 {
-    for (uint32_t node = leaf; node; node = view->nodes.items[node].parent) {
+    for (uint32_t node = leaf; node; node = view_node_parent(view, node)) {
         const struct view_label *label = view_node_label(view, node);
         bool in_library = is_in_c_library(view, label);
         if (label->kind == LABEL_THREAD || strcmp(label->name, "_start") == 0)
@@ -179,7 +178,7 @@ int hot_path_find(const struct profile *profile, const struct charge *charges, s
     struct path_function *functions = path->functions.items;
     if (!depth)
         return 0;
-    path->share = (double)view.nodes.items[leaf].total / (double)view.total;
+    path->share = (double)label_tree_total(&view.tree, leaf) / (double)view.total;
     while (own < depth && !functions[own].is_own)
         own++;
     if (own < depth)

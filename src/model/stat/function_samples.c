@@ -30,8 +30,8 @@ static int charge(struct function_table *table, const struct view *view, uint32_
 {
     const struct view_label *best = NULL;
     enum rank best_rank = RANK_NONE;
-    for (; node && best_rank < RANK_PROGRAM; node = view->nodes.items[node].parent) {
-        const struct view_label *label = &view->labels.items[view->nodes.items[node].label];
+    for (; node && best_rank < RANK_PROGRAM; node = view_node_parent(view, node)) {
+        const struct view_label *label = view_node_label(view, node);
         enum rank rank = rank_of(view, label);
         if (rank > best_rank) {
             best = label;

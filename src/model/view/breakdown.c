@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/prefix_tree.h"
+#include "model/view/row_sums.h"
 
 static const char OTHER_MODULES[] = "[other modules]";
 
@@ -20,6 +21,7 @@ struct builder {
     struct map children;
     struct map leaves;
     VEC(struct step) steps;
+    VEC(int) label_rows;
 };
 
 static void builder_deinit(struct builder *builder)
@@ -28,13 +30,14 @@ static void builder_deinit(struct builder *builder)
     map_deinit(&builder->children);
     map_deinit(&builder->leaves);
     vec_deinit(&builder->steps);
+    vec_deinit(&builder->label_rows);
 }
 
-static bool is_step(const struct view *view, uint32_t node)
+bool breakdown_is_step(const struct view *view, uint32_t label)
 {
-    const struct view_label *label = view_node_label(view, node);
-    return node && label->kind != LABEL_THREAD &&
-           !(label->kind == LABEL_MARKER && strcmp(label->name, "[truncated]") == 0);
+    const struct view_label *its = &view->labels.items[label];
+    return label && its->kind != LABEL_THREAD &&
+           !(its->kind == LABEL_MARKER && strcmp(its->name, "[truncated]") == 0);
 }
 
 static struct place find_place(unsigned keys, struct step step, const struct profile_thread *thread)
@@ -88,30 +91,55 @@ static int find_child(struct builder *builder, uint32_t parent, int row)
     return prefix_tree_child(&builder->children, &builder->breakdown->nodes, parent, row);
 }
 
+/* Gives each label its row, or -1 if it is no step. */
+static int find_label_rows(struct builder *builder)
+{
+    const struct view *view = builder->breakdown->view;
+    for (uint32_t label = 0; label < view->labels.count; label++) {
+        struct step step = {.label = &view->labels.items[label]};
+        int row = breakdown_is_step(view, label) ? TRY(find_row(builder, step, NULL)) : -1;
+        TRY(vec_push(&builder->label_rows, row));
+    }
+    return 0;
+}
+
 /* The fast path, used when the view's labels alone determine the rows, so that samples need not be
  * visited. */
 static int add_nodes(struct builder *builder)
 {
-    const struct view *view = builder->breakdown->view;
-    AUTO_FREE uint32_t *ours = calloc(view->nodes.count, sizeof(*ours));
-    AUTO_FREE uint32_t *rows_plus_one = calloc(view->labels.count, sizeof(*rows_plus_one));
-    if (!ours || !rows_plus_one)
+    const struct label_tree *tree = &builder->breakdown->view->tree;
+    TRY(find_label_rows(builder));
+    AUTO_FREE uint32_t *ours = calloc(tree->totals.count, sizeof(*ours)); /* by stretch */
+    if (!ours)
         return error_no_memory();
-    for (uint32_t i = 0; i < view->nodes.count; i++) {
-        const struct view_node *node = &view->nodes.items[i];
-        uint32_t leaf = ours[i] = ours[node->parent];
-        if (is_step(view, i)) {
-            uint32_t *row = &rows_plus_one[node->label];
-            struct step step = {.label = &view->labels.items[node->label]};
-            if (!*row)
-                *row = TRY(find_row(builder, step, NULL)) + 1;
-            leaf = ours[i] = TRY(find_child(builder, leaf, (int)*row - 1));
+    for (uint32_t i = 0, node = 0, stretch = 0; i < label_tree_size(tree); i++) {
+        if (label_tree_begins_stretch(tree, i)) {
+            ours[stretch++] = node;
+            node = ours[label_tree_stretch(tree, label_tree_parent(tree, i))];
         }
-        if (!leaf && (node->self || node->self_samples))
-            leaf = TRY(find_child(builder, 0, find_row(builder, (struct step){0}, NULL)));
-        cost_add(&builder->breakdown->nodes.items[leaf].self,
-                 (struct cost){node->self, node->self_samples});
+        int row = builder->label_rows.items[label_tree_label(tree, i)];
+        if (row >= 0)
+            node = TRY(find_child(builder, node, row));
+        struct cost self = label_tree_self(tree, i);
+        if (!self.weight && !self.samples)
+            continue;
+        int leaf =
+            (int)node ?: TRY(find_child(builder, 0, find_row(builder, (struct step){0}, NULL)));
+        cost_add(&builder->breakdown->nodes.items[leaf].self, self);
     }
+    return 0;
+}
+
+static int sum_without_paths(struct builder *builder)
+{
+    TRY(find_label_rows(builder));
+    struct cost stackless = {0};
+    TRY(row_sums_add(builder->breakdown, builder->label_rows.items, &stackless));
+    if (!stackless.weight && !stackless.samples)
+        return 0;
+    int row = TRY(find_row(builder, (struct step){0}, NULL));
+    cost_add(&builder->breakdown->rows.items[row].self, stackless);
+    cost_add(&builder->breakdown->rows.items[row].total, stackless);
     return 0;
 }
 
@@ -123,7 +151,7 @@ static int gather_steps(struct builder *builder, const struct profile_sample *sa
     const struct profile *profile = view->profile;
     uint32_t stack = sample->stack, used = 0;
     builder->steps.count = 0;
-    for (; node; node = view->nodes.items[node].parent) {
+    for (; node; node = view_node_parent(view, node)) {
         struct step step = {.label = view_node_label(view, node)};
         if (step.label->kind != LABEL_WAIT && stack) {
             const struct profile_stack *call = &profile->stacks.items[stack];
@@ -135,7 +163,7 @@ static int gather_steps(struct builder *builder, const struct profile_sample *sa
                 used = 0;
             }
         }
-        if (is_step(view, node))
+        if (breakdown_is_step(view, label_tree_label(&view->tree, node)))
             TRY(vec_push(&builder->steps, step));
     }
     return builder->steps.count ? 0 : vec_push(&builder->steps, (struct step){0});
@@ -198,6 +226,8 @@ static int add_entries(struct builder *builder)
 static int build_paths(struct breakdown *breakdown, const bool *wanted)
 {
     CLEANUP(builder_deinit) struct builder builder = {.breakdown = breakdown, .wanted = wanted};
+    if (breakdown->view->lacks_calls)
+        return sum_without_paths(&builder);
     TRY(vec_push(&breakdown->nodes, (struct breakdown_node){.row = UINT32_MAX}));
     return breakdown_needs_entries(breakdown->keys) ? add_entries(&builder) : add_nodes(&builder);
 }
@@ -245,7 +275,7 @@ int breakdown_init_within(struct breakdown *breakdown, const struct view *view, 
     if (keys & BY_PROCESS)
         TRY(processes_init(&breakdown->processes, view->profile));
     TRY(build_paths(breakdown, wanted));
-    return sum_rows(breakdown);
+    return view->lacks_calls ? 0 : sum_rows(breakdown);
 }
 
 void breakdown_deinit(struct breakdown *breakdown)

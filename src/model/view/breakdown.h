@@ -17,16 +17,6 @@ enum breakdown_key {
     BY_WAITER = 1 << 7,
 };
 
-struct cost {
-    uint64_t weight, samples;
-};
-
-static inline void cost_add(struct cost *sum, struct cost cost)
-{
-    sum->weight += cost.weight;
-    sum->samples += cost.samples;
-}
-
 /* What a row stands for. A field is zero if no key asked for it, or if it is not known. */
 struct place {
     const char *function; /* unescaped; also set with BY_LINE if the line is unknown */
@@ -56,9 +46,9 @@ struct breakdown {
     const struct view *view;
     unsigned keys;
     int elsewhere; /* the row that stands for the modules that were left out, or -1 */
-    VEC(struct breakdown_row) rows; /* in no order; some may have no weight */
-    VEC(struct breakdown_node) nodes;
-    struct processes processes; /* with BY_PROCESS */
+    VEC(struct breakdown_row) rows;   /* in no order; some may have no weight */
+    VEC(struct breakdown_node) nodes; /* none if the view lacks calls */
+    struct processes processes;       /* with BY_PROCESS */
 };
 
 /* The keys for a table of this kind of view. */
@@ -73,6 +63,9 @@ static inline bool breakdown_needs_entries(unsigned keys)
 {
     return keys & ~(BY_FUNCTION | BY_MODULE);
 }
+
+/* False for the labels that only group call paths: the root, threads and "[truncated]". */
+bool breakdown_is_step(const struct view *view, uint32_t label);
 
 /* Borrows the view. The rows' self weights add up to its total. Deinit is safe on a zeroed struct
  * and after a failure. */

@@ -211,21 +211,23 @@ static int apply_focus(struct view *view, const char *focus)
     vec_each(label, &view->labels)
         TRY(vec_push(&matches,
                      label->kind != LABEL_THREAD && pattern_matches(&pattern, label->name)));
-    AUTO_VEC VEC(bool) kept = {0};
-    TRY(vec_push(&kept, false));
-    view->nodes.items[0].self = view->nodes.items[0].self_samples = 0;
-    for (size_t i = 1; i < view->nodes.count && matches.count; i++) {
-        struct view_node *node = &view->nodes.items[i];
-        TRY(vec_push(&kept, kept.items[node->parent] || matches.items[node->label]));
-        if (!kept.items[i])
-            node->self = node->self_samples = 0;
+    struct label_tree *tree = &view->tree;
+    CLEANUP(id_set_deinit) struct id_set kept = {0};
+    TRY(id_set_reserve(&kept, label_tree_size(tree)));
+    for (uint32_t node = 1; node < label_tree_size(tree) && matches.count; node++) {
+        if (!id_set_has(&kept, label_tree_parent(tree, node)) &&
+            !matches.items[label_tree_label(tree, node)])
+            continue;
+        id_set_add(&kept, node);
+        if (label_tree_end(tree, node) >= 0)
+            TRY(label_tree_add_cost(tree, node, label_tree_self(tree, node)));
     }
     size_t count = 0;
     vec_each(entry, &view->entries)
-        if (kept.items[entry->node])
+        if (id_set_has(&kept, entry->node))
             view->entries.items[count++] = *entry;
     view->entries.count = count;
-    return 0;
+    return label_tree_finish(tree);
 }
 
 static int compare_entries(const void *left, const void *right, void *view)
@@ -250,9 +252,8 @@ static int add_entry(struct view_tree *tree, struct view_entry entry)
     entry.node = TRY(view_tree_place(tree, sample, view_source(view, &entry)));
     if (__builtin_add_overflow(view->total, entry.weight, &view->total))
         return error_set(ERANGE, "the profile's weights add up to more than 64 bits hold");
-    view->nodes.items[entry.node].self += entry.weight;
-    view->nodes.items[entry.node].self_samples += sample->count;
-    return tree->options->with_entries ? vec_push(&view->entries, entry) : 0;
+    TRY(label_tree_add_cost(&view->tree, entry.node, (struct cost){entry.weight, sample->count}));
+    return tree->options->with_entries || view->lacks_calls ? vec_push(&view->entries, entry) : 0;
 }
 
 static int add_samples(struct view_tree *tree, const struct selection *selection)
@@ -290,6 +291,14 @@ static int add_charges(struct view_tree *tree, const struct selection *selection
     return 0;
 }
 
+static int grow_tree(struct view *view, const struct selection *selection)
+{
+    CLEANUP(view_tree_deinit) struct view_tree tree;
+    TRY(view_tree_init(&tree, view, selection->options));
+    return view_kind_follows_wakeups(view->kind) ? add_charges(&tree, selection)
+                                                 : add_samples(&tree, selection);
+}
+
 int view_init(struct view *view, const struct profile *profile, const struct view_options *options)
 {
     *view = (struct view){.profile = profile, .kind = options->kind};
@@ -298,23 +307,30 @@ int view_init(struct view *view, const struct profile *profile, const struct vie
     CLEANUP(selection_deinit) struct selection selection = {.options = options};
     TRY(select_events(&selection, view));
     TRY(select_threads(&selection, profile));
-    CLEANUP(view_tree_deinit) struct view_tree tree;
-    TRY(view_tree_init(&tree, view, options));
-    TRY(view_kind_follows_wakeups(options->kind) ? add_charges(&tree, &selection)
-                                                 : add_samples(&tree, &selection));
-    sort_entries(view);
+    /* With few stacks and many samples, the tree is smaller than the entries. */
+    view->lacks_calls =
+        options->for_sums && !options->focus && profile->stacks.count > profile->samples.count;
+    TRY(grow_tree(view, &selection));
+    TRY(label_tree_finish(&view->tree));
+    if (options->with_entries)
+        sort_entries(view);
     if (options->focus)
         TRY(apply_focus(view, options->focus));
-    for (size_t i = view->nodes.count; i--;) {
-        struct view_node *node = &view->nodes.items[i];
-        node->total += node->self;
-        view->samples += node->self_samples;
-        if (i)
-            view->nodes.items[node->parent].total += node->total;
-        else
-            view->total = node->total;
-    }
+    view->total = label_tree_total(&view->tree, 0);
+    vec_each(cost, &view->tree.costs)
+        view->samples += cost->samples;
     return 0;
+}
+
+void view_scale(struct view *view, uint64_t factor)
+{
+    view->total *= factor;
+    vec_each(entry, &view->entries)
+        entry->weight *= factor;
+    vec_each(cost, &view->tree.costs)
+        cost->weight *= factor;
+    vec_each(total, &view->tree.totals)
+        *total *= factor;
 }
 
 int view_check(const struct profile *profile, const struct view_options *options)
@@ -326,7 +342,9 @@ int view_check(const struct profile *profile, const struct view_options *options
 void view_deinit(struct view *view)
 {
     vec_deinit(&view->labels);
-    vec_deinit(&view->nodes);
+    label_tree_deinit(&view->tree);
+    vec_deinit(&view->symbol_labels);
+    vec_deinit(&view->module_labels);
     vec_deinit(&view->entries);
     vec_deinit(&view->rows);
     vec_deinit(&view->row_sources);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "model/facts.h"
 #include "model/profile.h"
+#include "model/view/label_tree.h"
 
 enum view_kind {
     VIEW_CPU,
@@ -38,9 +39,12 @@ struct view_options {
     struct time_range time;
     bool tags; /* names end in _[k], _[j] or _[i] */
 
-    bool by_name_only; /* one label for each name, whatever its module and kind */
+    bool by_name_only; /* one label for each function's name, whatever its module and kind */
     bool with_entries; /* fill `entries` */
     bool wait_causes;  /* waits of one name get a label for each cause */
+    /* Only sums by function or module are wanted, so the view may leave the calls out of its tree.
+     */
+    bool for_sums;
 };
 
 enum label_kind {
@@ -63,14 +67,6 @@ struct view_label {
     uint8_t cause;    /* enum wait_cause, with `wait_causes` */
 };
 
-/* Node 0 is the root, and a parent's index is below its children's. A node may have no weight, if
- * --focus dropped its samples. */
-struct view_node {
-    uint32_t parent, label;
-    uint64_t self, total;
-    uint64_t self_samples;
-};
-
 /* One sample that the view kept. */
 struct view_entry {
     uint32_t sample; /* for view_sample; in the profile, unless the view follows wake-ups */
@@ -85,7 +81,12 @@ struct view {
     enum unit unit;
     uint64_t total, samples;
     VEC(struct view_label) labels;
-    VEC(struct view_node) nodes;
+    struct label_tree tree; /* a node may have no weight, if --focus dropped its samples */
+    /* The tree has only threads, "[truncated]" and the leaves of waits. There are entries instead.
+     */
+    bool lacks_calls;
+    VEC(uint32_t) symbol_labels;    /* by the profile's symbol; 0 if no sample of the view has it */
+    VEC(uint32_t) module_labels;    /* by module, for its unnamed frames; likewise */
     VEC(struct view_entry) entries; /* in time order, unless the profile is untimed */
     /* If it follows wake-ups: the rows of its charges, and the sample that each came from or -1. */
     VEC(struct profile_sample) rows;
@@ -99,19 +100,41 @@ struct view {
  * failure. */
 int view_init(struct view *view, const struct profile *profile, const struct view_options *options);
 void view_deinit(struct view *view);
+/* Multiplies every weight. The total must not overflow. */
+void view_scale(struct view *view, uint64_t factor);
 /* Fails if view_init would. Calling it when a recording begins reports unusable options before the
  * run instead of after it. */
 int view_check(const struct profile *profile, const struct view_options *options);
 
 static inline const struct view_label *view_node_label(const struct view *view, uint32_t node)
 {
-    return &view->labels.items[view->nodes.items[node].label];
+    return &view->labels.items[label_tree_label(&view->tree, node)];
+}
+
+static inline uint32_t view_node_parent(const struct view *view, uint32_t node)
+{
+    return label_tree_parent(&view->tree, node);
+}
+
+/* A frame has a label for each of its symbols, or one if it has none. */
+static inline uint32_t view_frame_label(const struct view *view, const struct profile_frame *frame,
+                                        uint32_t depth)
+{
+    return frame->symbol_count ? view->symbol_labels.items[frame->first_symbol + depth]
+                               : view->module_labels.items[frame->module];
 }
 
 static inline const struct profile_sample *view_sample(const struct view *view,
                                                        const struct view_entry *entry)
 {
     return &(view->rows.items ?: view->profile->samples.items)[entry->sample];
+}
+
+/* The label of the leaf that ends a wait's path, or 0 if the entry is no wait. */
+static inline uint32_t view_wait_label(const struct view *view, const struct view_entry *entry)
+{
+    bool is_wait = view_sample(view, entry)->state != STATE_RUNNING;
+    return is_wait ? label_tree_label(&view->tree, entry->node) : 0;
 }
 
 /* The profile's sample behind an entry, or -1 if it stands for time without one. */

@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "model/stack_walk.h"
+
 static int add_label(struct view_tree *tree, const char *name, struct view_label label)
 {
     struct view *view = tree->view;
     int name_id = TRY(interner_add(&view->names, name, strlen(name)));
-    /* The root stays apart from a function that happens to have its name. */
-    bool merged = tree->options->by_name_only && view->labels.count;
+    /* The root and the threads stay apart from a function that happens to have their name. */
+    bool merged = tree->options->by_name_only && view->labels.count && label.kind != LABEL_THREAD;
     uint64_t key = pair_key(name_id, merged ? 0 : label.module);
     uint32_t tag = merged ? 0 : label.cause << 8 | label.kind;
     int id = map_get(&tree->label_index, key, tag);
@@ -48,7 +50,7 @@ static enum label_kind module_label_kind(const struct profile *profile, uint32_t
 
 static int symbol_label(struct view_tree *tree, uint32_t module, uint32_t symbol_id)
 {
-    uint32_t *cached = &tree->symbol_labels.items[symbol_id];
+    uint32_t *cached = &tree->view->symbol_labels.items[symbol_id];
     if (!*cached) {
         const struct profile *profile = tree->view->profile;
         const struct profile_symbol *symbol = &profile->symbols.items[symbol_id];
@@ -61,7 +63,7 @@ static int symbol_label(struct view_tree *tree, uint32_t module, uint32_t symbol
 
 static int unnamed_label(struct view_tree *tree, uint32_t module)
 {
-    uint32_t *cached = &tree->module_labels.items[module];
+    uint32_t *cached = &tree->view->module_labels.items[module];
     if (!*cached) {
         const struct profile *profile = tree->view->profile;
         const char *name = profile_module_name(profile, module);
@@ -80,28 +82,38 @@ static int child_node(struct view_tree *tree, uint32_t parent, int label)
 {
     if (label < 0)
         return label;
-    return prefix_tree_child(&tree->children, &tree->view->nodes, parent, label);
+    return label_tree_child(&tree->view->tree, parent, label);
 }
 
 static int frame_node(struct view_tree *tree, int node, uint32_t frame_id)
 {
     const struct profile_frame *frame = &tree->view->profile->frames.items[frame_id];
-    if (!frame->symbol_count)
-        return child_node(tree, node, unnamed_label(tree, frame->module));
-    for (uint32_t i = 0; i < frame->symbol_count; i++)
-        node =
-            TRY(child_node(tree, node, symbol_label(tree, frame->module, frame->first_symbol + i)));
+    for (uint32_t i = 0; i < MAX(frame->symbol_count, 1); i++) {
+        int label =
+            TRY(frame->symbol_count ? symbol_label(tree, frame->module, frame->first_symbol + i)
+                                    : unnamed_label(tree, frame->module));
+        if (!tree->view->lacks_calls)
+            node = TRY(child_node(tree, node, label));
+    }
     return node;
+}
+
+/* NULL if the stack is no junction. */
+static struct placed_stack *placed_stack(const struct view_tree *tree, uint32_t stack)
+{
+    return id_set_has(&tree->junctions, stack)
+               ? &tree->placed.items[id_set_rank(&tree->junctions, stack)]
+               : NULL;
 }
 
 static int placed_node(const struct view_tree *tree, uint32_t base, uint32_t stack)
 {
-    const struct placed_stack *placed = &tree->placed.items[stack];
     if (!stack)
         return (int)base;
-    if (!placed->node)
+    const struct placed_stack *placed = placed_stack(tree, stack);
+    if (!placed || !placed->node_plus_one)
         return -1;
-    return placed->base == base ? (int)placed->node
+    return placed->base == base ? (int)placed->node_plus_one - 1
                                 : map_get(&tree->placed_elsewhere, pair_key(base, stack), 0);
 }
 
@@ -114,9 +126,10 @@ static int stack_node(struct view_tree *tree, uint32_t base, uint32_t stack)
     while (tree->path.count) {
         stack = tree->path.items[--tree->path.count];
         node = TRY(frame_node(tree, node, stacks[stack].frame));
-        if (!tree->placed.items[stack].node)
-            tree->placed.items[stack] = (struct placed_stack){base, node};
-        else
+        struct placed_stack *placed = placed_stack(tree, stack);
+        if (placed && !placed->node_plus_one)
+            *placed = (struct placed_stack){base, node + 1};
+        else if (placed)
             TRY(map_put(&tree->placed_elsewhere, pair_key(base, stack), 0, node));
     }
     return node;
@@ -141,7 +154,11 @@ int view_tree_place(struct view_tree *tree, const struct profile_sample *sample,
         struct view_label label = {.kind = LABEL_MARKER};
         node = TRY(child_node(tree, node, add_label(tree, "[truncated]", label)));
     }
-    node = TRY(stack_node(tree, node, sample->stack));
+    /* Without calls, the walk only makes the labels, and one walk serves every thread. */
+    if (tree->view->lacks_calls)
+        TRY(stack_node(tree, 0, sample->stack));
+    else
+        node = TRY(stack_node(tree, node, sample->stack));
     if (sample->state == STATE_RUNNING)
         return node;
     char name[64];
@@ -156,23 +173,23 @@ int view_tree_init(struct view_tree *tree, struct view *view, const struct view_
 {
     const struct profile *profile = view->profile;
     *tree = (struct view_tree){.view = view, .options = options};
-    TRY(vec_extend(&tree->symbol_labels, profile->symbols.count));
-    TRY(vec_extend(&tree->module_labels, profile->modules.count));
+    TRY(vec_extend(&view->symbol_labels, profile->symbols.count));
+    TRY(vec_extend(&view->module_labels, profile->modules.count));
     TRY(vec_extend(&tree->thread_nodes, profile->threads.count));
-    TRY(vec_extend(&tree->placed, profile->stacks.count));
+    TRY(stack_junctions_find(profile, &tree->junctions));
+    size_t junctions = id_set_rank_all(&tree->junctions);
+    TRY(vec_extend(&tree->placed, junctions));
     if (options->wait_causes && options->kind != VIEW_CPU)
         TRY(wait_causes_init(&tree->causes, profile));
     TRY(add_label(tree, "all", (struct view_label){.kind = LABEL_MARKER}));
-    return vec_extend(&view->nodes, 1);
+    return label_tree_append(&view->tree, 0, 0);
 }
 
 void view_tree_deinit(struct view_tree *tree)
 {
     map_deinit(&tree->label_index);
-    map_deinit(&tree->children);
+    id_set_deinit(&tree->junctions);
     map_deinit(&tree->placed_elsewhere);
-    vec_deinit(&tree->symbol_labels);
-    vec_deinit(&tree->module_labels);
     vec_deinit(&tree->thread_nodes);
     vec_deinit(&tree->placed);
     vec_deinit(&tree->path);
