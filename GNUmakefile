@@ -47,7 +47,7 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
 CORE_SOURCES := $(call sources,src/base src/model src/session pmu unwind export)
 CLI_SOURCES := $(call sources,src/cli)
-CORE_LIBS := -ldw -lelf -ljansson -liberty -llzma -lzstd -lz -lm -ldl
+CORE_LIBS := -ldw -lelf -ljansson -liberty -llzma -lzstd -ldeflate -lz -lm -ldl
 CLI_LIBS := -lunwind-generic -lunwind
 
 # A command is a file in src/cli/commands; main.c receives the list.

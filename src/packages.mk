@@ -5,6 +5,7 @@ LIBRARIES := \
 	libunwind.h:libunwind-dev:libunwind-devel \
 	perfmon/pfmlib.h:libpfm4-dev:libpfm-devel \
 	zlib.h:zlib1g-dev:zlib-devel \
+	libdeflate.h:libdeflate-dev:libdeflate-devel \
 	lzma.h:liblzma-dev:xz-devel \
 	zstd.h:libzstd-dev:libzstd-devel \
 	jansson.h:libjansson-dev:jansson-devel \

@@ -10,7 +10,14 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 import policy  # noqa: E402
-from harness import AS_LONE_USER, Runner  # noqa: E402
+from harness import AS_LONE_USER, Runner, cache_root  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def empty_caches():
+    yield
+    for cache in cache_root().iterdir():
+        shutil.rmtree(cache, ignore_errors=True)
 
 
 @pytest.fixture
@@ -69,6 +76,8 @@ def cgroup(root):
 
 def pytest_configure(config):
     config.pluginmanager.register(policy)
+    # Each Runner has a cache of its own. What runs without one must stay out of the real home.
+    os.environ["PTK_NO_CACHE"] = "1"
     # A shell's background job ignores these, and so would every program that a test starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGQUIT, signal.SIGHUP, signal.SIGTERM):

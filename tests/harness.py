@@ -3,6 +3,7 @@
 import atexit
 import fcntl
 import functools
+import itertools
 import json
 import os
 import pty
@@ -33,6 +34,18 @@ def public_folder():
     path.chmod(0o755)
     atexit.register(shutil.rmtree, path)
     return path
+
+
+@functools.cache
+def cache_root():
+    """Holds the runners' caches. It is emptied after each test."""
+    path = public_folder() / "caches"
+    path.mkdir()
+    path.chmod(0o1777)
+    return path
+
+
+cache_numbers = itertools.count()
 
 
 @functools.cache
@@ -142,10 +155,12 @@ class Runner:
         self.dir = folder
         self.is_root = os.geteuid() == 0 and not ordinary
         self.prefix = as_user if ordinary and os.geteuid() == 0 else []
+        self.cache = cache_root() / str(next(cache_numbers))
         self.env = {
             **os.environ,
             "HOME": str(folder),
-            "XDG_CACHE_HOME": str(folder / "cache"),
+            "XDG_CACHE_HOME": str(self.cache),
+            "PTK_NO_CACHE": "",
             # A sanitizer's report must not pass for one of the product's own exit statuses.
             "ASAN_OPTIONS": "exitcode=99",
             "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",

@@ -1,7 +1,9 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/format_path.h"
 #include "base/vec.h"
@@ -75,4 +77,12 @@ int file_open_regular(const char *path_format, ...)
     snprintf(same_file, sizeof(same_file), "/proc/thread-self/fd/%d", place);
     int fd = open(same_file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return fd < 0 ? error_errno("cannot open %s", path) : fd;
+}
+
+bool file_has_room(int fd, uint64_t size)
+{
+    struct statvfs disk;
+    struct rlimit limit;
+    return fstatvfs(fd, &disk) == 0 && size < disk.f_bavail * disk.f_frsize / 2 &&
+           getrlimit(RLIMIT_FSIZE, &limit) == 0 && size < limit.rlim_cur / 2;
 }

@@ -26,3 +26,7 @@ int file_open_text(FILE **file, const char *path_format, ...) PRINTF_LIKE(2);
  * before it is opened, because opening a FIFO can block and opening a device can have side
  * effects. */
 int file_open_regular(const char *path_format, ...) PRINTF_LIKE(1);
+/* Whether `size` bytes may be written to the file system of `fd`. They must leave as much again
+ * free, since the target may need the disk too, and be well within the limit on file sizes, since
+ * passing it raises a signal. */
+bool file_has_room(int fd, uint64_t size);

@@ -17,7 +17,9 @@ static void print_overview(FILE *out)
     fputs("Usage: ptk COMMAND [OPTIONS]\n\nCommands:\n", out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    fputs("\nStart with 'ptk record -- PROGRAM'. 'ptk COMMAND --help' gives the options.\n", out);
+    fputs("\nStart with 'ptk record -- PROGRAM'. 'ptk COMMAND --help' gives the options.\n"
+          "Names are cached in $XDG_CACHE_HOME/ptk or ~/.cache/ptk, unless PTK_NO_CACHE=1.\n",
+          out);
 }
 
 static int flush_output(void)

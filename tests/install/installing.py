@@ -19,7 +19,7 @@ def output(*command, **options):
 
 def make(*arguments, folder=ROOT, run=output, **options):
     where = ["-C", folder, f"BUILD={BUILD}", f"BIN={BIN}"] if folder == ROOT else ["-C", folder]
-    clean = {key: os.environ[key] for key in ("PATH", "HOME") if key in os.environ}
+    clean = {key: os.environ[key] for key in ("PATH", "HOME", "PTK_NO_CACHE") if key in os.environ}
     return run("make", "-s", "-o", "all", *where, *arguments, env=clean, **options)
 
 

@@ -83,7 +83,7 @@ static int use_regions(void)
     return code;
 }
 
-/* Without inlined calls, since libdw asserts that its tables could grow. */
+/* Without inlined calls, whose many allocations would make the test slow. */
 static int use_sampler(void)
 {
     uint64_t flags = PTK_SAMPLER_NO_KERNEL | PTK_SAMPLER_NO_INLINE;

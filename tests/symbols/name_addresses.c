@@ -11,12 +11,12 @@
 static int open_symbolizer(const char *kind, const char *path, const char *root,
                            struct symbolizer **out)
 {
-    static struct symbolizer_options options;
+    static struct symbolizer_options options = {.debug.uses_cache = true};
     options.inlines = strcmp(kind, "elf") == 0;
     if (strcmp(kind, "vdso") == 0)
         return symbolizer_open_vdso(&options, out);
     if (strcmp(kind, "kallsyms") == 0)
-        return symbolizer_open_kallsyms(path, out);
+        return symbolizer_open_kallsyms(path, true, out);
     int fd = open(path, O_RDONLY);
     if (strcmp(kind, "jit") == 0)
         return symbolizer_open_jit(fd, out);

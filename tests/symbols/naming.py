@@ -40,9 +40,9 @@ def names(runner, path, addresses, *root, kind="symbols"):
 class Conversation:
     """One symbolizer that stays open while its file changes."""
 
-    def __init__(self, runner, kind, path):
+    def __init__(self, runner, kind, path, env=None):
         namer = program("tests/symbols/name_addresses")
-        self.process = runner.start(namer, kind, path, stdin=subprocess.PIPE)
+        self.process = runner.start(namer, kind, path, stdin=subprocess.PIPE, env=env)
 
     def functions(self, address, time=0):
         print(f"{address:x} {time}", file=self.process.stdin, flush=True)

@@ -258,10 +258,11 @@ def test_large_compressed_dwarf_is_not_held_in_memory(me, method):
     tool("objcopy", f"--update-section=.debug_str={strings}", original, me.dir / "padded")
     tool("objcopy", f"--compress-debug-sections={method}", me.dir / "padded", me.dir / "chain")
     outer = symbols(original)["outer"]
-    with Conversation(me, "elf", "chain") as namer:
-        assert ["outer", "middle", "inner"] in [namer.functions(address) for address in outer]
-        status = Path(f"/proc/{namer.process.pid}/status").read_text()
-        assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 40 << 10
+    for off in "1", "", "":  # without the cache, filling it, and from it
+        with Conversation(me, "elf", "chain", env={"PTK_NO_CACHE": off}) as namer:
+            assert ["outer", "middle", "inner"] in [namer.functions(address) for address in outer]
+            status = Path(f"/proc/{namer.process.pid}/status").read_text()
+            assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 40 << 10
 
 
 def test_stripped_go_keeps_its_names(me):

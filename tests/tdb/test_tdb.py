@@ -314,7 +314,7 @@ def test_the_first_check_builds_the_default_database(anyone):
     path = write(anyone.dir / "file")
     fake_dpkg(anyone, {"one": [path]})
     first = tdb(anyone, "check")
-    assert f"building the trust database in {anyone.dir}/cache/ptk/trust" in first.stderr
+    assert f"building the trust database in {anyone.cache}/ptk/trust" in first.stderr
     assert first.stdout.startswith("checked 1 entries")
     write(path, b"changed")
     second = tdb(anyone, "check")
@@ -325,7 +325,7 @@ def test_the_first_check_builds_the_default_database(anyone):
 
 def test_a_user_without_a_home_still_gets_a_check(ordinary):
     fake_dpkg(ordinary, {"one": [write(ordinary.dir / "file")]})
-    (ordinary.dir / "cache").mkdir(mode=0o555)
+    ordinary.cache.mkdir(mode=0o555)
     result = tdb(ordinary, "check")
     assert "without saving it" in result.stderr
     assert result.stdout.startswith("checked 1 entries")

@@ -12,6 +12,7 @@ struct debug_search {
     size_t dir_count;
     const char *sysroot; /* a copy of the target's file system, or NULL */
     bool debuginfod;     /* whether the servers in DEBUGINFOD_URLS may be asked */
+    bool uses_cache;     /* whether the disk cache may be read and written */
 };
 
 /* Returns a descriptor of the separate debug file that adds the most, or -ENOENT.

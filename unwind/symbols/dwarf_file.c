@@ -2,11 +2,11 @@
 
 #include "unwind/symbols/elf_file.h"
 
-static int load(struct dwarf_file *file)
+static int load(struct dwarf_file *file, const struct debug_search *search)
 {
     if (fstat(file->fd, &file->opened) < 0)
         return 0;
-    TRY(dwarf_sections_init(&file->sections, file->fd, false));
+    TRY(dwarf_sections_init(&file->sections, file->fd, search->uses_cache ? SECTIONS_CACHED : 0));
     return dwarf_units_init(&file->units, &file->sections.contents,
                             file->shared ? &file->shared->units : NULL);
 }
@@ -21,9 +21,9 @@ int dwarf_file_init(struct dwarf_file *file, int fd, int root, const struct debu
         if (!file->shared)
             return error_no_memory();
         *file->shared = (struct dwarf_file){.fd = TAKE_FD(shared_fd), .owns_fd = true};
-        TRY(load(file->shared));
+        TRY(load(file->shared, search));
     }
-    return load(file);
+    return load(file, search);
 }
 
 void dwarf_file_deinit(struct dwarf_file *file)

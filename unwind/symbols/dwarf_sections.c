@@ -44,10 +44,10 @@ static bool starts_with_type_unit(struct reader info)
 }
 
 static int load_section(struct dwarf_sections *sections, Elf *elf, int fd, Elf_Scn *section,
-                        bool is_split, size_t *memory_left)
+                        unsigned flags, size_t *memory_left)
 {
     GElf_Shdr header;
-    int kind = kind_of(elf_file_describe(elf, section, &header), is_split);
+    int kind = kind_of(elf_file_describe(elf, section, &header), flags & SECTIONS_SPLIT);
     if (kind < 0 || header.sh_type == SHT_NOBITS)
         return 0;
     struct reader *contents = &sections->contents.sections[kind];
@@ -61,14 +61,15 @@ static int load_section(struct dwarf_sections *sections, Elf *elf, int fd, Elf_S
     struct section_copy *copy = &sections->copies[kind];
     *contents = reader_over("", 0);
     section_copy_deinit(copy);
-    TRY(section_copy_init(copy, elf, fd, section, *memory_left));
+    TRY(flags & SECTIONS_CACHED ? section_copy_init_cached(copy, elf, fd, section, *memory_left)
+                                : section_copy_init(copy, elf, fd, section, *memory_left));
     if (copy->bytes)
         *contents = reader_over(copy->bytes, copy->size);
     *memory_left -= copy->is_mapped ? 0 : MIN(copy->size, *memory_left);
     return 0;
 }
 
-int dwarf_sections_init(struct dwarf_sections *sections, int fd, bool is_split)
+int dwarf_sections_init(struct dwarf_sections *sections, int fd, unsigned flags)
 {
     *sections = (struct dwarf_sections){0};
     for (int kind = 0; kind < DEBUG_SECTION_COUNT; kind++)
@@ -86,7 +87,7 @@ int dwarf_sections_init(struct dwarf_sections *sections, int fd, bool is_split)
     sections->mapping_size = status.st_size;
     size_t memory_left = MAX_DECOMPRESSED_IN_MEMORY;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        TRY(load_section(sections, elf, fd, section, is_split, &memory_left));
+        TRY(load_section(sections, elf, fd, section, flags, &memory_left));
     return 0;
 }
 

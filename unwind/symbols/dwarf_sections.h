@@ -31,9 +31,14 @@ struct dwarf_sections {
     struct section_copy copies[DEBUG_SECTION_COUNT]; /* of those that were compressed */
 };
 
-/* With `is_split`, takes the sections whose names end in ".dwo". `fd` may be closed afterwards. A
- * file that cannot be read has no sections. Call deinit even on failure. */
-int dwarf_sections_init(struct dwarf_sections *sections, int fd, bool is_split);
+enum section_flags {
+    SECTIONS_SPLIT = 1,  /* take those whose names end in ".dwo" */
+    SECTIONS_CACHED = 2, /* use the disk cache for those that are compressed */
+};
+
+/* `fd` may be closed afterwards. A file that cannot be read has no sections. Call deinit even on
+ * failure. */
+int dwarf_sections_init(struct dwarf_sections *sections, int fd, unsigned flags);
 void dwarf_sections_deinit(struct dwarf_sections *sections);
 /* Unmaps the pages of a large file that were read so far. They stay in the page cache. */
 void dwarf_sections_trim(const struct dwarf_sections *sections);

@@ -99,7 +99,7 @@ static int accept_object(void *context, int fd)
     const struct pairing *pairing = context;
     struct split_unit *unit = pairing->unit;
     close_unit(unit);
-    TRY(dwarf_sections_init(&unit->own, fd, true));
+    TRY(dwarf_sections_init(&unit->own, fd, SECTIONS_SPLIT));
     return unit->own.mapping ? open_unit(pairing, unit->own.contents) : false;
 }
 
@@ -107,7 +107,8 @@ static int accept_object(void *context, int fd)
 static int accept_package(void *context, int fd)
 {
     struct split_dwarf *split = context;
-    TRY(dwarf_sections_init(&split->package, fd, true));
+    unsigned flags = SECTIONS_SPLIT | (split->search->uses_cache ? SECTIONS_CACHED : 0);
+    TRY(dwarf_sections_init(&split->package, fd, flags));
     vec_each(unit, &split->file->units.list) {
         struct dwarf_contents contents = split->package.contents;
         if (unit->id && dwarf_package_select(&contents, unit->id))

@@ -2,13 +2,15 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <libdeflate.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/files.h"
+#include "unwind/symbols/disk_cache.h"
 #include "unwind/symbols/elf_file.h"
 
 enum {
@@ -17,6 +19,8 @@ enum {
      * small section may claim more. */
     MAX_RATIO = 1032,
     MAX_SIZE_AT_ANY_RATIO = 64 << 20,
+    /* A smaller section is decompressed in less time than it takes to open a file. */
+    SMALLEST_CACHED = 32 << 10,
 };
 
 /* The values of ch_type. Older versions of <elf.h> lack the one for zstd. */
@@ -116,8 +120,11 @@ static bool decode(struct decoder *decoder, ZSTD_inBuffer *in, ZSTD_outBuffer *o
     return status == Z_OK || status == Z_STREAM_END;
 }
 
-/* Writes the full contents to `memory` or, if that is NULL, to `file`. Returns whether it did. */
-static int decompress(struct stored stored, uint8_t *memory, int file)
+/* Takes the next block of the contents. Returns false to give up. */
+typedef bool block_sink(void *context, const void *bytes, size_t size);
+
+/* Returns whether all of the contents went to `sink`. */
+static int decompress(struct stored stored, block_sink *sink, void *context)
 {
     CLEANUP(decoder_deinit) struct decoder decoder = {.method = stored.method};
     if (stored.method == METHOD_ZSTD)
@@ -134,23 +141,46 @@ static int decompress(struct stored stored, uint8_t *memory, int file)
             used += in.size;
         }
         size_t before = in.pos;
-        ZSTD_outBuffer out = {memory ? memory + done : output, MIN(BLOCK, stored.full_size - done),
-                              0};
+        ZSTD_outBuffer out = {output, MIN(BLOCK, stored.full_size - done), 0};
         if (!decode(&decoder, &in, &out) || (!out.pos && in.pos == before) ||
-            (!memory && write(file, output, out.pos) != (ssize_t)out.pos))
+            !sink(context, output, out.pos))
             return false;
         done += out.pos;
     }
     return true;
 }
 
-/* The target may need the disk too, and passing the limit on file sizes would raise a signal. */
-static bool has_room(int file, uint64_t size)
+static bool add_to_memory(void *next, const void *bytes, size_t size)
 {
-    struct statvfs disk;
-    struct rlimit limit;
-    return fstatvfs(file, &disk) == 0 && size < disk.f_bavail * disk.f_frsize / 2 &&
-           getrlimit(RLIMIT_FSIZE, &limit) == 0 && size < limit.rlim_cur / 2;
+    *(uint8_t **)next = mempcpy(*(uint8_t **)next, bytes, size);
+    return true;
+}
+
+static bool add_to_file(void *file, const void *bytes, size_t size)
+{
+    return write(*(int *)file, bytes, size) == (ssize_t)size;
+}
+
+static bool add_to_cache(void *writer, const void *bytes, size_t size)
+{
+    return cache_writer_add(writer, bytes, size);
+}
+
+/* libdeflate is twice as fast as zlib, but needs all of its input and output in memory. Returns
+ * whether `memory` was filled. */
+static int inflate_at_once(struct stored stored, uint8_t *memory)
+{
+    /* Whatever its header says, a stream is hardly longer than its contents. */
+    size_t size = MIN(stored.size, 2 * stored.full_size + BLOCK);
+    AUTO_FREE uint8_t *input = malloc(size);
+    struct libdeflate_decompressor *inflater = input ? libdeflate_alloc_decompressor() : NULL;
+    if (!inflater)
+        return error_no_memory();
+    bool is_whole = pread(stored.fd, input, size, (off_t)stored.offset) == (ssize_t)size &&
+                    libdeflate_zlib_decompress(inflater, input, size, memory, stored.full_size,
+                                               NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
 }
 
 /* Returns whether the copy was made. */
@@ -159,7 +189,8 @@ static int copy_to_file(struct section_copy *copy, struct stored stored)
     /* /tmp is often kept in memory, and /var/tmp is not. */
     const char *folder = secure_getenv("TMPDIR");
     AUTO_CLOSE int file = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (file < 0 || !has_room(file, stored.full_size) || !TRY(decompress(stored, NULL, file)))
+    if (file < 0 || !file_has_room(file, stored.full_size) ||
+        !TRY(decompress(stored, add_to_file, &file)))
         return false;
     void *bytes = mmap(NULL, stored.full_size, PROT_READ, MAP_PRIVATE, file, 0);
     if (bytes != MAP_FAILED)
@@ -167,17 +198,70 @@ static int copy_to_file(struct section_copy *copy, struct stored stored)
     return bytes != MAP_FAILED;
 }
 
+static int make_copy(struct section_copy *copy, struct stored stored, size_t memory_limit)
+{
+    bool is_large = stored.full_size > memory_limit;
+    if (!stored.full_size || (is_large && TRY(copy_to_file(copy, stored))))
+        return 0;
+    /* A damaged header may ask for any size, so a refusal here only loses the section. */
+    AUTO_FREE uint8_t *bytes = malloc(stored.full_size);
+    uint8_t *next = bytes;
+    if (bytes &&
+        TRY(stored.method == METHOD_ZLIB && !is_large ? inflate_at_once(stored, bytes)
+                                                      : decompress(stored, add_to_memory, &next)))
+        *copy = (struct section_copy){TAKE(bytes), stored.full_size, false};
+    return 0;
+}
+
 int section_copy_init(struct section_copy *copy, Elf *elf, int fd, Elf_Scn *section,
                       size_t memory_limit)
 {
     *copy = (struct section_copy){0};
+    return make_copy(copy, find_stored(elf, fd, section), memory_limit);
+}
+
+/* A build id is not enough: dwz and objcopy change a file and keep its id, and anyone can copy one.
+ * The time of the last change cannot be forged. */
+static struct cache_key key_of(Elf *elf, const struct stat *file, struct stored stored)
+{
+    struct build_id id = elf_file_build_id(elf);
+    return cache_key_of("%s section %" PRIu64 "+%" PRIu64
+                        " of file %ju:%ju, size %jd, changed %jd.%09ld",
+                        *id.text ? id.text : "none", stored.offset, stored.size,
+                        (uintmax_t)file->st_dev, (uintmax_t)file->st_ino, (intmax_t)file->st_size,
+                        (intmax_t)file->st_ctim.tv_sec, file->st_ctim.tv_nsec);
+}
+
+static bool load_copy(struct section_copy *copy, const struct cache_key *key)
+{
+    struct cache_entry entry;
+    if (cache_load(key, &entry))
+        *copy = (struct section_copy){entry.bytes, entry.size, true};
+    return copy->bytes;
+}
+
+int section_copy_init_cached(struct section_copy *copy, Elf *elf, int fd, Elf_Scn *section,
+                             size_t memory_limit)
+{
+    *copy = (struct section_copy){0};
     struct stored stored = find_stored(elf, fd, section);
-    if (!stored.full_size || (stored.full_size > memory_limit && TRY(copy_to_file(copy, stored))))
+    struct stat file;
+    /* A file that has no name will not be seen again. */
+    if (stored.full_size < SMALLEST_CACHED || fstat(fd, &file) < 0 || !file.st_nlink)
+        return make_copy(copy, stored, memory_limit);
+    struct cache_key key = key_of(elf, &file, stored);
+    if (load_copy(copy, &key))
         return 0;
-    /* A damaged header may ask for any size, so a refusal here only loses the section. */
-    AUTO_FREE uint8_t *bytes = malloc(stored.full_size);
-    if (bytes && TRY(decompress(stored, bytes, -1)))
-        *copy = (struct section_copy){TAKE(bytes), stored.full_size, false};
+    CLEANUP(cache_writer_deinit) struct cache_writer writer;
+    bool is_stored = cache_writer_init(&writer, &key, stored.full_size);
+    if (stored.full_size > memory_limit) {
+        is_stored = is_stored && TRY(decompress(stored, add_to_cache, &writer)) &&
+                    cache_writer_commit(&writer);
+        return is_stored && load_copy(copy, &key) ? 0 : make_copy(copy, stored, memory_limit);
+    }
+    TRY(make_copy(copy, stored, memory_limit));
+    if (copy->bytes && cache_writer_add(&writer, copy->bytes, copy->size))
+        cache_writer_commit(&writer);
     return 0;
 }
 

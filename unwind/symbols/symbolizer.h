@@ -37,9 +37,9 @@ int symbolizer_open_elf(int fd, const char *path, int root,
 int symbolizer_open_vdso(const struct symbolizer_options *options, struct symbolizer **out);
 /* Names the running kernel, by absolute addresses. Fails with a cause and a remedy if the kernel
  * hides them. */
-int symbolizer_open_kernel(struct symbolizer **out);
-/* The same from a copy of /proc/kallsyms. */
-int symbolizer_open_kallsyms(const char *path, struct symbolizer **out);
+int symbolizer_open_kernel(bool uses_cache, struct symbolizer **out);
+/* The same from a copy of /proc/kallsyms. Only the list of this boot may use the disk cache. */
+int symbolizer_open_kallsyms(const char *path, bool uses_cache, struct symbolizer **out);
 
 /* Where the kernel of a recording was loaded. */
 struct kernel_placement {
@@ -50,7 +50,8 @@ struct kernel_placement {
 };
 
 /* Names a recording's addresses from a list such as /proc/kallsyms. Fails if they do not fit. */
-int symbolizer_open_recorded_kernel(const char *path, const struct kernel_placement *placement,
+int symbolizer_open_recorded_kernel(const char *path, bool uses_cache,
+                                    const struct kernel_placement *placement,
                                     struct symbolizer **out);
 /* A perf-PID.map or a jitdump file, told apart by content. Absolute addresses. What was appended to
  * the file since is read as needed. `fd` stays the caller's and must stay open. */

@@ -50,7 +50,7 @@ static int check_sampling(void)
 static int check_kernel_symbols(void)
 {
     struct symbolizer *symbolizer;
-    TRY(symbolizer_open_kernel(&symbolizer));
+    TRY(symbolizer_open_kernel(false, &symbolizer));
     symbolizer_destroy(symbolizer);
     return YES;
 }

@@ -44,7 +44,7 @@ struct symbolizer_options debug_settings_options(const struct debug_settings *se
     return (struct symbolizer_options){
         .inlines = !settings->no_inline,
         .debug = {settings->dirs.items, settings->dirs.count, settings->sysroot,
-                  settings->debuginfod},
+                  settings->debuginfod, .uses_cache = true},
     };
 }
 

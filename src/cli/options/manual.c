@@ -23,6 +23,8 @@ static const struct entry gate_statuses[] = {
 };
 static const struct entry variables[] = {
     {"NO_COLOR", "if set and not empty, a terminal gets no colour"},
+    {"XDG_CACHE_HOME", "names are cached in its folder ptk/names; the default is ~/.cache"},
+    {"PTK_NO_CACHE", "if set and not empty, that cache is neither read nor written"},
     {"DEBUGINFOD_URLS", "the servers that --debuginfod asks; without that option, none is asked"},
     {"TMPDIR", "where temporary files go"},
     {0},

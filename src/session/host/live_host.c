@@ -124,9 +124,9 @@ static int open_image(struct host *host, const char *path, const struct record_m
                         "root can read such a file through the running process; or restart it");
 }
 
-static int open_kernel_symbols(UNUSED const struct host *host, struct symbolizer **symbolizer)
+static int open_kernel_symbols(const struct host *host, struct symbolizer **symbolizer)
 {
-    return symbolizer_open_kernel(symbolizer);
+    return symbolizer_open_kernel(((const struct live_host *)host)->debug->uses_cache, symbolizer);
 }
 
 /* No link may lead out of the process's root. */

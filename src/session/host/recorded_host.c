@@ -171,12 +171,13 @@ static int open_kernel_symbols(const struct host *base, struct symbolizer **symb
     if (id[0] ? strcmp(id, running_kernel_build_id().text) == 0 : host->is_here) {
         placement.has_same_modules =
             host->is_here && !is_after_recording(machine, (struct timespec){boot_time(), 0});
-        code = symbolizer_open_recorded_kernel("/proc/kallsyms", &placement, symbolizer);
+        code = symbolizer_open_recorded_kernel("/proc/kallsyms", host->debug->uses_cache,
+                                               &placement, symbolizer);
     }
     char path[PATH_MAX];
     placement.has_same_modules = false;
     if (code < 0 && debug_file_in_perf_cache(id, "kallsyms", path, sizeof(path)))
-        return symbolizer_open_recorded_kernel(path, &placement, symbolizer);
+        return symbolizer_open_recorded_kernel(path, false, &placement, symbolizer);
     return code;
 }
 
