@@ -72,6 +72,20 @@ void fact_remove(struct profile *profile, const char *name, const char *subject)
     profile->facts.count = kept;
 }
 
+int facts_drop_outdated(struct profile *profile)
+{
+    CLEANUP(map_deinit) struct map places = {0};
+    size_t count = 0;
+    vec_each(fact, &profile->facts) {
+        int place = map_get(&places, fact->name, fact->subject);
+        if (place < 0)
+            place = TRY(map_put(&places, fact->name, fact->subject, count++));
+        profile->facts.items[place] = *fact;
+    }
+    profile->facts.count = count;
+    return 0;
+}
+
 bool wait_kinds_are_estimated(const struct profile *profile)
 {
     const char *method = fact_text(profile, FACT_WAIT_METHOD, NULL);

@@ -16,6 +16,10 @@
 #define FACT_SYSTEM "system_ns"
 #define FACT_EXIT_STATUS "exit_status" /* the command's own, or 128 + signal */
 
+/* A snapshot or a part of a longer run. The other facts are then those of the slice alone. */
+#define FACT_SLICE_REASON "slice_reason"    /* text: trigger, signal, end or part */
+#define FACT_SLICE_OFFSET "slice_offset_ns" /* from the start of the whole run */
+
 #define FACT_HAS_GO "has_go" /* 1 if a process ran Go code */
 /* The modules that hold the frames which ptk has read from a runtime. */
 #define MODULE_PATH_JVM "[jvm]"
@@ -62,8 +66,10 @@
 int fact_set_number(struct profile *profile, const char *name, const char *subject,
                     uint64_t number);
 int fact_set_text(struct profile *profile, const char *name, const char *subject, const char *text);
-/* Only for a profile that is not being written to a file. */
+/* These two are only for a profile that is not being written to a file. The second drops the rows
+ * that a later one has replaced. */
 void fact_remove(struct profile *profile, const char *name, const char *subject);
+int facts_drop_outdated(struct profile *profile);
 
 /* These return false or NULL if the fact was not measured. */
 bool fact_number(const struct profile *profile, const char *name, const char *subject,

@@ -61,17 +61,27 @@ uint64_t details_signs(struct details details, struct field_layout layout)
     return signs & layout.is_signed;
 }
 
-void details_keep(struct profile *profile, struct profile_sample *sample,
-                  struct field_layout layout)
+static void keep_bytes(struct profile *profile, struct profile_sample *sample, size_t most)
 {
     struct details details = details_of(profile, sample);
-    stored_size size = MIN(details.size, layout.count * sizeof(uint64_t));
+    stored_size size = MIN(details.size, most);
     sample->details = size ? profile->details_kept + sizeof(size) : 0;
     if (!size)
         return;
     memcpy(profile->details.items + profile->details_kept, &size, sizeof(size));
     memmove(profile->details.items + sample->details, details.bytes, size);
     profile->details_kept = sample->details + size;
+}
+
+void details_keep(struct profile *profile, struct profile_sample *sample,
+                  struct field_layout layout)
+{
+    keep_bytes(profile, sample, layout.count * sizeof(uint64_t));
+}
+
+void details_keep_whole(struct profile *profile, struct profile_sample *sample)
+{
+    keep_bytes(profile, sample, SIZE_MAX);
 }
 
 static uint64_t add_saturating(uint64_t a, uint64_t b, bool is_signed)

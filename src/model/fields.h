@@ -34,6 +34,8 @@ void details_keep(struct profile *profile, struct profile_sample *sample,
                   struct field_layout layout);
 void details_sum(struct profile *profile, const struct profile_sample *sum, struct details more,
                  struct field_layout layout);
+/* Like details_keep, but the text stays too. */
+void details_keep_whole(struct profile *profile, struct profile_sample *sample);
 
 /* A field as the weight of samples. */
 struct field_weight {

@@ -241,6 +241,8 @@ static enum fact_rule fact_rule(const char *name)
         {FACT_THROTTLED, FACT_ADD_LOSS},
         {FACT_THROTTLED_TIME, FACT_ADD_LOSS},
         {FACT_WAKEUPS, FACT_DROP},
+        {FACT_SLICE_REASON, FACT_DROP},
+        {FACT_SLICE_OFFSET, FACT_DROP},
         {FACT_PARTIAL, FACT_KEEP},
         {FACT_UNCOUNTED, FACT_KEEP},
         {FACT_WEIGHT_SCALE, FACT_KEEP},
@@ -363,6 +365,7 @@ static int merge_table(struct merge *merge, const struct profile_table *table)
         return merge_facts(merge);
     case TABLE_SYMBOLS: /* merge_frame has added these */
     case TABLE_READINGS:
+    case TABLE_TRIGGERS:
         return 0;
     default:
         return merge_rows(merge, table);

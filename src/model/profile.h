@@ -196,6 +196,12 @@ static inline uint32_t sample_tag(const struct profile_sample *sample)
            sample->wake << 4 | sample->state;
 }
 
+/* Whether `waker` means anything. */
+static inline bool sample_names_waker(const struct profile_sample *sample)
+{
+    return sample->wake >= WAKE_TRACED || sample->wait_flags & (WAIT_HAS_SUSPECT | WAIT_FOR_EXIT);
+}
+
 /* Returns when a wait ended, in ns. Saturates, because a damaged file may give a length that
  * overflows. */
 static inline uint64_t sample_wait_end(const struct profile_sample *wait)
@@ -217,6 +223,19 @@ struct profile_life {
     uint64_t start, end;
     uint64_t in_state[STATE_COUNT];
     uint64_t kernel; /* the part of STATE_RUNNING that was spent in the kernel */
+};
+
+/* A wait or a call that met the condition of a --trigger. Times are in ns. */
+struct profile_trigger {
+    uint64_t start, end;
+    uint32_t tid;
+    uint32_t condition; /* string, such as "lock > 50ms" */
+    uint32_t flags;     /* enum trigger_flag */
+};
+
+enum trigger_flag {
+    TRIGGER_BEGAN_EARLIER = 1, /* than the profile, so `start` is not its true start */
+    TRIGGER_GOES_ON = 2,       /* past the profile's end */
 };
 
 /* A named value that describes the run; model/facts.h lists the names. If several rows have the
@@ -257,6 +276,7 @@ struct profile {
     VEC(struct profile_stack) stacks;
     VEC(struct profile_sample) samples; /* close to time order, but not exactly in it */
     VEC(struct profile_life) lives;
+    VEC(struct profile_trigger) triggers; /* only in a snapshot */
     VEC(struct profile_fact) facts;
     VEC(struct profile_reading) readings;
     VEC(struct profile_notice) notices;

@@ -23,6 +23,7 @@ enum table_id {
     TABLE_NOTICES = 27,
     TABLE_FIELDS = 28,
     TABLE_COMMANDS = 29,
+    TABLE_TRIGGERS = 30,
     TABLE_ID_LIMIT,
 };
 

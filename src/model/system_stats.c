@@ -74,6 +74,12 @@ static int find_name(const char *name, const char *const *names, int count)
     return count;
 }
 
+bool system_stats_is_level(const char *name)
+{
+    return find_name(name, counter_names + READING_FIRST_LEVEL,
+                     READING_COUNT - READING_FIRST_LEVEL) >= 0;
+}
+
 /* Sets `*series` to NULL if the reading is not one of the system's statistics. */
 static int find_series(struct system_stats_log *log, struct map *disk_index,
                        const struct profile *profile, const struct profile_reading *reading,

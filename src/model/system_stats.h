@@ -73,6 +73,9 @@ int system_stats_add_reading(struct profile *profile, uint64_t time,
 int system_stats_add_disk_reading(struct profile *profile, uint64_t time, const char *disk,
                                   enum disk_counter counter, uint64_t value);
 
+/* Whether the readings of this name may fall, and so are no counter. */
+bool system_stats_is_level(const char *name);
+
 struct system_stats_point {
     uint64_t time, value;
 };

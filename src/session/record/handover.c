@@ -1,29 +1,15 @@
 #include "session/record/handover.h"
 
+#include "model/facts.h"
 #include "model/profile_copy.h"
 #include "session/pipeline/pipeline.h"
 
 /* These grow with the length of the run, so the recorder does not keep them. */
 #define DROPPED_TABLES (TABLE_BIT(TABLE_SAMPLES) | TABLE_BIT(TABLE_READINGS))
 
-/* Some facts change at each checkpoint, and only their last row holds. */
-static int drop_outdated_facts(struct profile *profile)
-{
-    CLEANUP(map_deinit) struct map places = {0};
-    size_t count = 0;
-    vec_each(fact, &profile->facts) {
-        int place = map_get(&places, fact->name, fact->subject);
-        if (place < 0)
-            place = TRY(map_put(&places, fact->name, fact->subject, count++));
-        profile->facts.items[place] = *fact;
-    }
-    profile->facts.count = count;
-    return 0;
-}
-
 int handover_fill(struct handover *handover, struct profile *profile, struct pipeline *pipeline)
 {
-    TRY(drop_outdated_facts(profile));
+    TRY(facts_drop_outdated(profile));
     profile_drop_rows(handover->names, TABLE_BIT(TABLE_FACTS));
     TRY(profile_catch_up(handover->names, profile,
                          ~(DROPPED_TABLES | TABLE_BIT(TABLE_STACKS) | TABLE_BIT(TABLE_LIVES))));
