@@ -6,6 +6,7 @@
 #include "cli/options/view_options.h"
 #include "cli/outputs.h"
 #include "cli/record/outputs.h"
+#include "cli/record/rotation.h"
 #include "cli/run.h"
 #include "cli/text/calls_text.h"
 #include "cli/text/summary.h"
@@ -19,21 +20,28 @@ enum {
 struct record_settings {
     struct target_settings target;
     struct sampling_settings sampling;
+    struct rotation_settings rotation;
     struct text_list paths;
     bool quiet;
     struct export_options export;
 };
 
 struct recording {
-    const struct view_options *view;
+    const struct export_options *export;
     struct record_outputs *outputs;
     struct recorder *recorder;
+    struct supervisor *supervisor;
+    struct rotation *rotation; /* NULL for one profile of the whole run */
 };
 
-static int check_view(void *context)
+static int get_ready(void *context)
 {
     const struct recording *recording = context;
-    return view_check(recorder_profile(recording->recorder), recording->view);
+    TRY(view_check(recorder_profile(recording->recorder), &recording->export->view));
+    return recording->rotation
+               ? rotation_begin(recording->rotation, recording->supervisor, recording->recorder,
+                                recording->outputs, recording->export)
+               : 0;
 }
 
 static int begin_outputs(void *context)
@@ -57,17 +65,27 @@ static void make_room_for_outputs(struct profile *profile)
     malloc_trim(0);
 }
 
-static int present(const struct record_settings *settings, struct record_outputs *outputs,
-                   struct recorder *recorder)
+static int step_rotation(void *context, uint64_t *next)
 {
-    make_room_for_outputs(recorder_profile(recorder));
-    bool all_written = record_outputs_write(outputs, recorder, &settings->export);
-    const struct profile *profile = recorder_profile(recorder);
+    return rotation_step(((const struct recording *)context)->rotation, next);
+}
+
+/* Returns whether all outputs were written. */
+static int present(const struct record_settings *settings, const struct recording *recording)
+{
+    struct record_outputs *outputs = recording->outputs;
+    struct rotation *rotation = recording->rotation;
+    make_room_for_outputs(recorder_profile(recording->recorder));
+    bool all_written = rotation
+                           ? TRY(rotation_finish(rotation, outputs))
+                           : record_outputs_write(outputs, recording->recorder, &settings->export);
+    const struct profile *profile =
+        rotation ? rotation->last : recorder_profile(recording->recorder);
     if (settings->quiet) {
         TRY(summary_print_warnings(stderr, profile));
         return all_written;
     }
-    const char *path = outputs->live && outputs->live->written ? outputs->live->path : NULL;
+    const char *path = record_outputs_profile_path(outputs);
     int code = summary_print(stderr, profile, &settings->export.view, path);
     /* Only its values can show that a field is no weight. A failed output has said so already. */
     if (code == -ERANGE) {
@@ -94,21 +112,30 @@ static int run_record(void *context, char **command)
     settings->sampling.recorder.keep_times = record_outputs_need_times(&outputs, &settings->export);
     if (!settings->sampling.recorder.no_waits)
         settings->sampling.recorder.times_for_verdict = TIMES_FOR_VERDICT;
+    CLEANUP(rotation_deinit) struct rotation rotation = {0};
+    bool rotates = TRY(rotation_init(&rotation, &settings->rotation, settings->quiet,
+                                     &settings->sampling.recorder));
 
     CLEANUP(supervisor_deinit) struct supervisor supervisor;
     TRY(supervisor_init(&supervisor, say_error));
+    if (rotates)
+        supervisor_take_requests(&supervisor);
     TRY(supervisor_prepare(&supervisor, &target, command));
     CLEANUP(cleanup_recorder) struct recorder *recorder = NULL;
     TRY(recorder_create(&settings->sampling.recorder, &target, &recorder));
+    struct recording recording = {&settings->export, &outputs, recorder, &supervisor,
+                                  rotates ? &rotation : NULL};
     int exec_status = command_run_to_end(&(struct command_run){
         &supervisor, recorder_engine(recorder), settings->target.duration,
         .activity = settings->quiet ? NULL : "recording", .profile = recorder_profile(recorder),
-        .context = &(struct recording){&settings->export.view, &outputs, recorder},
-        .ready = check_view, .began = begin_outputs});
+        .context = &recording, .ready = get_ready, .began = rotates ? NULL : begin_outputs,
+        .stepped = rotates ? step_rotation : NULL});
     if (exec_status)
         return exec_status;
-    bool all_written = TRY(present(settings, &outputs, recorder));
+    bool all_written = TRY(present(settings, &recording));
     int status = supervisor_finish(&supervisor);
+    if (rotates)
+        TRY(rotation_await_commands(&rotation));
     return all_written ? status : EXIT_PTK_FAILED;
 }
 
@@ -134,7 +161,9 @@ const struct command record_command = {
     .details = "Examples:\n"
                "  ptk record -- ./tdb check\n"
                "  ptk record -p 1234 --for 10s -o profile.html\n"
-               "  ptk record -e page-faults -c 1 -- ./server --once\n",
+               "  ptk record -e page-faults -c 1 -- ./server --once\n"
+               "  ptk record -p 1234 -F 99 --keep 60s --trigger 'lock > 100ms' -o stall-%t.ptk\n"
+               "  ptk record -p 1234 -F 99 --every 1m -o part-%n.pb.gz --then ./upload\n",
     .groups =
         (const struct option_group[]){{"Target", target_option_specs, FIELD(target)},
                                       {"Events", event_option_specs, FIELD(sampling.events)},
@@ -142,6 +171,7 @@ const struct command record_command = {
                                       {"Stacks", stack_option_specs, FIELD(sampling)},
                                       {"Names", debug_option_specs, FIELD(sampling.debug)},
                                       {"Output", output_specs, 0},
+                                      {"Always on", rotation_option_specs, FIELD(rotation)},
                                       {"View", view_option_specs, FIELD(export.view)},
                                       {"Flame graph", flame_option_specs, FIELD(export.flame)},
                                       {"HTML page", page_option_specs, FIELD(export.page)},

@@ -10,6 +10,7 @@
 #include "cli/report/stalls.h"
 #include "cli/report/tree.h"
 #include "cli/text/calls_text.h"
+#include "cli/text/slice_text.h"
 #include "cli/text/summary.h"
 #include "cli/text/system_stats_text.h"
 #include "cli/text/verdict_text.h"
@@ -217,6 +218,7 @@ static int print_text(const struct report *report, const char *path)
     struct screen screen = screen_for(stdout);
     const struct profile *profile = report->view.profile;
     if (settings->waits) {
+        TRY(slice_print(&screen, profile));
         TRY(stalls_print(&screen, profile, &settings->view, count_waits_wanted(settings)));
         return summary_print_warnings(stdout, profile);
     }

@@ -3,7 +3,7 @@
 #include "cli/messages.h"
 #include "session/probes/probe_sites.h"
 
-static void warn_of_probe(const struct event_spec *event)
+void event_warn_of_probe(const struct event_spec *event)
 {
     if (event->probe->caveat)
         say("'%s': %s", event->name, event->probe->caveat);
@@ -19,7 +19,7 @@ int option_events(const char *text, void *field)
     TRY(event_list_parse_with_uprobes(events, text));
     for (size_t i = events->latest; i < events->count; i++)
         if (events->items[i].probe)
-            warn_of_probe(&events->items[i]);
+            event_warn_of_probe(&events->items[i]);
     return 0;
 }
 

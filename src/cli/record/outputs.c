@@ -112,6 +112,11 @@ bool record_outputs_write(struct record_outputs *outputs, struct recorder *recor
     return all_written;
 }
 
+const char *record_outputs_profile_path(const struct record_outputs *outputs)
+{
+    return outputs->live && outputs->live->written ? outputs->live->path : NULL;
+}
+
 void record_outputs_announce(const struct record_outputs *outputs)
 {
     bool any = false;

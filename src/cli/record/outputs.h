@@ -33,3 +33,5 @@ bool record_outputs_write(struct record_outputs *outputs, struct recorder *recor
                           const struct export_options *options);
 /* Lists the files that were written. */
 void record_outputs_announce(const struct record_outputs *outputs);
+/* The first .ptk file that was written, or NULL. */
+const char *record_outputs_profile_path(const struct record_outputs *outputs);

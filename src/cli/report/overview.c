@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/report/json.h"
+#include "cli/text/slice_text.h"
 #include "model/analysis/health.h"
 #include "model/facts.h"
 #include "model/weight_scale.h"
@@ -147,6 +148,7 @@ json_t *overview_json(const struct view *view)
     json_put(&report, "weight_scale", json_count(weight_scale_of(profile)));
     json_put(&report, "health", health_json(view));
     json_put(&report, "time", time_json(profile));
+    json_put(&report, "slice", slice_json(profile));
     json_put(&report, "events", events_json(profile));
     json_put(&report, "machine", machine_json(profile));
     return report;

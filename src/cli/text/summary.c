@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/report/rows.h"
+#include "cli/text/slice_text.h"
 #include "cli/text/verdict_text.h"
 #include "cli/text/waits_text.h"
 #include "model/facts.h"
@@ -126,6 +127,7 @@ static int print_other_events(const struct screen *screen, const struct view *vi
 int summary_print_run(const struct screen *screen, const struct view *view)
 {
     TRY(print_times(screen, view->profile));
+    TRY(slice_print(screen, view->profile));
     TRY(time_split_print(screen, view->profile, false));
     TRY(print_samples(screen, view));
     return print_other_events(screen, view);

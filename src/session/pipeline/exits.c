@@ -25,6 +25,12 @@ int exits_follow(struct exits *exits, const struct task *task, uint64_t time)
                     (struct exiting){task->pid, .time = {task->thread, .start = time}});
 }
 
+void exits_sweep_threads(struct exits *exits, struct thread_sweep *sweep)
+{
+    vec_each(process, &exits->processes)
+        thread_sweep_visit(sweep, &process->time.thread);
+}
+
 static enum exit_state poll_process(struct exiting *process, const struct host *host, uint64_t now)
 {
     uint64_t cpu_time = process->cpu_time;

@@ -2,6 +2,7 @@
  * events end before it frees its memory, which can take seconds, so its CPU clock is polled. */
 #pragma once
 
+#include "model/thread_sweep.h"
 #include "session/host/host.h"
 #include "session/pipeline/task.h"
 
@@ -24,6 +25,8 @@ struct exits {
 void exits_deinit(struct exits *exits);
 /* `task` is the last thread of its process. */
 int exits_follow(struct exits *exits, const struct task *task, uint64_t time);
+/* See thread_sweep_visit. */
+void exits_sweep_threads(struct exits *exits, struct thread_sweep *sweep);
 /* Polls if that is due, and lowers `next` to when it is due again. Calls `handler` for each exit
  * that is over and took measurable time. With no `next`, it takes every exit to be over. Returns
  * whether an exit has kept a CPU busy, or waited for one, since the last poll. */

@@ -426,7 +426,7 @@ int namer_save_memory(struct namer *namer, struct memory_saving saving)
 int namer_explain(struct namer *namer, struct profile *profile)
 {
     vec_each(names, &namer->modules)
-        if (*names)
+        if (*names && !(*names)->handed_over)
             TRY(explain_module(profile, *names));
     return 0;
 }
@@ -444,5 +444,8 @@ int namer_finish(struct namer *namer)
                                "some frames lack inlined functions and lines",
                                "'ptk symbolize' adds them where there is more memory"));
     namer->pending.count = 0;
+    vec_each(names, &namer->modules)
+        if (*names)
+            (*names)->handed_over = 0;
     return namer_explain(namer, namer->profile);
 }

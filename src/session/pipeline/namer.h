@@ -24,7 +24,7 @@ int namer_release(struct namer *namer, const struct image *image);
 int namer_save_memory(struct namer *namer, struct memory_saving saving);
 /* Whether the frame was requested and has no answer yet. */
 bool namer_is_pending(const struct namer *namer, uint32_t frame);
-/* Notes in `profile` why modules have unnamed frames. No request may be left. */
+/* Notes in `profile` why modules have unnamed frames, but not for one that is being read. */
 int namer_explain(struct namer *namer, struct profile *profile);
 /* Drops what is left, and explains in the namer's own profile. */
 int namer_finish(struct namer *namer);

@@ -165,7 +165,8 @@ int pipeline_stop(struct pipeline *pipeline, uint64_t time)
     TRY(pipeline_poll_exits(pipeline, time, NULL));
     TRY(note_health(pipeline, time));
     TRY(reweigher_flush(&pipeline->reweigher, pipeline->profile, UINT64_MAX));
-    TRY(reweigher_report(&pipeline->reweigher, pipeline->profile));
+    if (!pipeline->options.is_sliced)
+        TRY(reweigher_report(&pipeline->reweigher, pipeline->profile));
     if (pipeline->options.deep) {
         pipeline->host->threads->release(pipeline->host, true);
         TRY(deep_report(&pipeline->deep, pipeline->profile));

@@ -1,5 +1,5 @@
 /* Turns records from any source into a profile: each goes through the walk and the commit, in time
- * order, and new frames are named meanwhile. This header is all that the pipeline's users need.
+ * order, and new frames are named meanwhile. This header is all that most of its users need.
  *
  *     pipeline_create
  *     pipeline_take     for the records that describe what existed before, if there are any
@@ -37,17 +37,19 @@ struct pipeline_options {
     bool is_own_process;   /* the target is the process that runs the pipeline */
     bool follows_exits;    /* see exits.h; for events on tasks, and needs a live host */
     size_t first_workers;  /* started at once, whatever the load and the CPUs; for tests */
+    bool is_sliced; /* see pipeline_slices.h; the profile gets no notes on the run as a whole */
     struct symbolizer_options symbols;
     struct pipeline_consumer consumer;
 };
 
 /* How a source that sends switches samples. */
 struct wait_options {
-    bool has_wait_stacks; /* it sends samples with `precedes_wait` */
-    bool seeks_wakers;    /* false for a recording, which cannot show what a thread waits on */
-    bool has_wakeups;     /* it sends RECORD_WAKEUP while it sends those samples */
-    bool sees_kernel;     /* the profile's time event does */
-    uint64_t interval;    /* ns between that event's samples if it is a clock, or else 0 */
+    bool has_wait_stacks;    /* it sends samples with `precedes_wait` */
+    bool seeks_wakers;       /* false for a recording, which cannot show what a thread waits on */
+    bool has_wakeups;        /* it sends RECORD_WAKEUP while it sends those samples */
+    bool sees_kernel;        /* the profile's time event does */
+    uint64_t interval;       /* ns between that event's samples if it is a clock, or else 0 */
+    uint64_t longest_pooled; /* ns; a longer wait always has its own row. 0 for the usual limit */
     uint64_t
         start_margin; /* for this long after they start, a new thread's switches may be missed */
 };

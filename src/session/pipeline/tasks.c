@@ -351,6 +351,20 @@ int tasks_add_missing_mappings(struct tasks *tasks, const struct task *task)
                                               &(struct mapper){tasks, task->process});
 }
 
+void tasks_sweep_threads(struct tasks *tasks, struct thread_sweep *sweep)
+{
+    vec_each(place, &tasks->all) {
+        struct task *task = *place;
+        /* Its creator tells whom its exit wakes. The sweep itself renumbers that field. */
+        if (!sweep->has_compacted)
+            thread_sweep_visit(sweep, &tasks->profile->threads.items[task->first_thread].creator);
+        thread_sweep_visit(sweep, &task->thread);
+        thread_sweep_visit(sweep, &task->first_thread);
+    }
+    vec_each(process, &tasks->processes)
+        thread_sweep_visit(sweep, &(*process)->dropped_thread);
+}
+
 int tasks_finish(struct tasks *tasks, uint64_t time)
 {
     vec_each(task, &tasks->all)

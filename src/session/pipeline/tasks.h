@@ -1,6 +1,7 @@
 /* The target's processes and threads, kept up to date from the records. */
 #pragma once
 
+#include "model/thread_sweep.h"
 #include "session/pipeline/program.h"
 #include "session/pipeline/task.h"
 
@@ -74,6 +75,9 @@ int tasks_map(struct tasks *tasks, const struct record_mapping *record, uint64_t
 /* After a loss of records. The second asks a live host for the mappings that the process lacks. */
 int tasks_end_unreported(struct tasks *tasks, const struct task *task, uint64_t time);
 int tasks_add_missing_mappings(struct tasks *tasks, const struct task *task);
+
+/* See thread_sweep_visit. */
+void tasks_sweep_threads(struct tasks *tasks, struct thread_sweep *sweep);
 
 /* Ends every task. */
 int tasks_finish(struct tasks *tasks, uint64_t time);

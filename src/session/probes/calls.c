@@ -43,7 +43,18 @@ static int note_lone_return(struct profile *profile, const struct stream *stream
     return profile_add_notice(profile, NOTICE_RUN, message, remedy);
 }
 
-int calls_plan(struct calls *calls, struct sampler *sampler, struct profile *profile)
+static int add_function(struct calls *calls, struct sampler *sampler, const struct stream *start,
+                        const struct stream *end)
+{
+    calls->mends_stacks |= start->event->probe->is_user;
+    int function = TRY(vec_push(&calls->functions, (struct timed_function){.entry = start->event}));
+    struct stream pair[] = {timing_stream(start, function), timing_stream(end, function)};
+    TRY(vec_push(&sampler->streams, pair[0]));
+    return vec_push(&sampler->streams, pair[1]);
+}
+
+int calls_plan(struct calls *calls, struct sampler *sampler, bool is_sliced,
+               struct profile *profile)
 {
     bool has_lone_return = false;
     for (size_t i = 0, sampled = sampler->streams.count; i < sampled; i++) {
@@ -55,18 +66,40 @@ int calls_plan(struct calls *calls, struct sampler *sampler, struct profile *pro
         has_lone_return |= !start && probe->is_user;
         if (!start && probe->is_user && end->attr.sample_stack_user)
             TRY(note_lone_return(profile, end));
-        if (!start)
-            continue;
-        calls->mends_stacks |= probe->is_user;
-        int function =
-            TRY(vec_push(&calls->functions, (struct timed_function){.entry = start->event}));
-        struct stream pair[] = {timing_stream(start, function), timing_stream(end, function)};
-        TRY(vec_push(&sampler->streams, pair[0]));
-        TRY(vec_push(&sampler->streams, pair[1]));
+        if (start)
+            TRY(add_function(calls, sampler, start, end));
     }
     /* With a link register, the place of a hidden address does not tell whose it is. */
     calls->mends_stacks &= HOST_ISA->call_pushes > 0 || !has_lone_return;
+    calls->reports_latency = !is_sliced;
+    if (!is_sliced || !calls->functions.count)
+        return 0;
+    return profile_add_notice(profile, NOTICE_RUN,
+                              "the latency of calls is not reported for a part of a run",
+                              "leave out --keep and --every, or catch slow calls with --trigger");
+}
+
+int calls_plan_trigger(struct calls *calls, struct sampler *sampler, const struct stream pair[2],
+                       const struct trigger *trigger, uint64_t threshold)
+{
+    TRY(add_function(calls, sampler, &pair[0], &pair[1]));
+    vec_last(&calls->functions)->trigger = trigger;
+    vec_last(&calls->functions)->threshold = threshold;
     return 0;
+}
+
+uint64_t calls_oldest_open(const struct calls *calls, uint64_t since)
+{
+    uint64_t oldest = UINT64_MAX;
+    vec_each(function, &calls->functions) {
+        const struct map *open = &function->open;
+        for (size_t i = 0; function->trigger && open->count && i <= open->mask; i++) {
+            uint32_t slot = open->slots[i].value_plus_one;
+            if (slot && calls->slots.items[slot - 1].time >= since)
+                oldest = MIN(oldest, calls->slots.items[slot - 1].time);
+        }
+    }
+    return oldest;
 }
 
 void calls_forget(struct calls *calls)
@@ -86,6 +119,7 @@ void calls_deinit(struct calls *calls)
     vec_deinit(&calls->functions);
     vec_deinit(&calls->slots);
     vec_deinit(&calls->free_slots);
+    vec_deinit(&calls->slow);
     vec_deinit(&calls->stack);
     vec_deinit(&calls->registers);
 }
@@ -115,7 +149,11 @@ static int take_return(struct calls *calls, struct timed_function *function,
     map_remove(&function->open, hit.sp, record->tid);
     TRY(vec_push(&calls->free_slots, slot));
     uint64_t start = calls->slots.items[slot].time;
-    return latency_add(&function->latency, record->time - MIN(start, record->time));
+    uint64_t length = record->time - MIN(start, record->time);
+    if (function->trigger && length > function->threshold)
+        TRY(vec_push(&calls->slow,
+                     (struct slow_call){function->trigger, start, record->time, record->tid}));
+    return latency_add(&function->latency, length);
 }
 
 int calls_take(struct calls *calls, const struct stream *stream, const struct record *record)
@@ -191,6 +229,8 @@ int calls_mend_stack(struct calls *calls, uint32_t tid, const struct space *spac
 
 int calls_finish(const struct calls *calls, uint64_t lost, struct profile *profile)
 {
+    if (!calls->reports_latency)
+        return 0;
     vec_each(function, &calls->functions) {
         uint64_t paired = function->latency.count;
         struct call_latency result = {function->entry->canonical, function->latency,

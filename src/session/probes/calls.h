@@ -14,8 +14,19 @@ struct open_call {
     uint64_t time, return_address;
 };
 
+struct trigger;
+
+/* A call that took longer than its trigger's threshold. */
+struct slow_call {
+    const struct trigger *trigger;
+    uint64_t start, end;
+    uint32_t tid;
+};
+
 struct timed_function {
     const struct event_spec *entry;
+    const struct trigger *trigger; /* NULL unless it is timed for one, and not for its latency */
+    uint64_t threshold;
     struct map open; /* from stack pointer and thread to a slot */
     struct latency latency;
     uint64_t entries, returns;
@@ -26,15 +37,25 @@ struct calls {
     VEC(struct timed_function) functions; /* by the tag of their streams */
     VEC(struct open_call) slots;
     VEC(uint32_t) free_slots;
+    VEC(struct slow_call) slow; /* the user empties it */
+    bool reports_latency;
     bool mends_stacks;
     VEC(uint64_t) stack, registers; /* of the sample that was mended last */
 };
 
-/* Adds streams on CHANNEL_CALLS for each pair among the sampler's streams. */
-int calls_plan(struct calls *calls, struct sampler *sampler, struct profile *profile);
+/* Adds streams on CHANNEL_CALLS for each pair among the sampler's streams. A run that is handed out
+ * in slices gets no latencies, since they would be those of the whole run. */
+int calls_plan(struct calls *calls, struct sampler *sampler, bool is_sliced,
+               struct profile *profile);
+/* After that: times a function of which no samples are taken. The streams are as for samples. */
+int calls_plan_trigger(struct calls *calls, struct sampler *sampler, const struct stream pair[2],
+                       const struct trigger *trigger, uint64_t threshold);
 void calls_deinit(struct calls *calls);
 
 int calls_take(struct calls *calls, const struct stream *stream, const struct record *record);
+/* When the oldest call began that is timed for a trigger, has not returned, and began at `since` or
+ * later; or UINT64_MAX. */
+uint64_t calls_oldest_open(const struct calls *calls, uint64_t since);
 /* After lost records, a return could be taken for that of an earlier call. */
 void calls_forget(struct calls *calls);
 

@@ -151,6 +151,12 @@ int command_lines_step(struct command_lines *lines, uint64_t settled,
     return 0;
 }
 
+void command_lines_sweep_threads(struct command_lines *lines, struct thread_sweep *sweep)
+{
+    vec_each(line, &lines->processes)
+        thread_sweep_visit(sweep, &line->thread);
+}
+
 void command_lines_deinit(struct command_lines *lines)
 {
     vec_each(line, &lines->processes)

@@ -5,6 +5,7 @@
  * that neither happened. Lines are read again from time to time, since servers rewrite theirs. */
 #pragma once
 
+#include "model/thread_sweep.h"
 #include "session/pipeline/pipeline.h"
 
 /* Zero it and set `profile`. */
@@ -24,4 +25,6 @@ int command_lines_take(struct command_lines *lines, const struct record *record)
  * With a pipeline, it also reads those that are due, and lowers `next` to when it wants a call. */
 int command_lines_step(struct command_lines *lines, uint64_t settled,
                        const struct pipeline *pipeline, uint64_t *next);
+/* See thread_sweep_visit. */
+void command_lines_sweep_threads(struct command_lines *lines, struct thread_sweep *sweep);
 void command_lines_deinit(struct command_lines *lines);

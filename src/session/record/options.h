@@ -8,6 +8,8 @@ enum {
     DEFAULT_FREQUENCY = 999
 };
 
+struct trigger_list;
+
 struct recorder_options {
     const struct event_list *events; /* NULL or empty: cycles, or else cpu-clock */
     uint64_t frequency, period;      /* one of them, or neither for the default */
@@ -19,5 +21,8 @@ struct recorder_options {
     size_t most_timed_samples; /* past which they are summed after all; 0 for no limit */
     size_t times_for_verdict;  /* without keep_times: so many are kept before they are summed */
     bool starts_paused;
+    /* For a run that is handed out in slices: about how long those are, in ns. See history.h. */
+    uint64_t slice_length;
+    const struct trigger_list *triggers; /* or NULL */
     struct symbolizer_options symbols;
 };

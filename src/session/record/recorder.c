@@ -8,6 +8,7 @@
 #include "model/profile_copy.h"
 #include "session/record/command_lines.h"
 #include "session/record/handover.h"
+#include "session/record/history.h"
 #include "session/record/run_facts.h"
 #include "session/source/live.h"
 #include "session/system/block_io.h"
@@ -17,8 +18,6 @@
 #define CHECKPOINT_INTERVAL (800 * NS_PER_MS)
 /* The rings fill up during a checkpoint, so one does not take on many more samples than this. */
 #define CHECKPOINT_SAMPLES 8192
-/* A record may be published this long after its timestamp. */
-#define PUBLICATION_DELAY NS_PER_MS
 /* An attached process has ended and been found gone within this time, unless ptk was held up. */
 #define LATE_END (500 * NS_PER_MS)
 
@@ -31,6 +30,7 @@ struct recorder {
     struct system_stats *system_stats;  /* NULL after a pause */
     struct block_io *block_io;          /* or NULL */
     struct command_lines command_lines; /* empty without --args */
+    struct history *history;            /* or NULL */
 
     uint64_t next_slow_step, next_checkpoint;
     uint64_t last_exit, last_reading;
@@ -100,6 +100,7 @@ int recorder_create(const struct recorder_options *options, const struct target 
                                         .deep = options->deep,
                                         .follows_exits = target_follows_children(target),
                                         .no_runtimes = options->no_runtimes,
+                                        .is_sliced = options->slice_length,
                                         .symbols = options->symbols,
                                         .consumer = {.admit = admit,
                                                      .process_began = process_began,
@@ -119,6 +120,7 @@ void recorder_destroy(struct recorder *recorder)
     if (!recorder)
         return;
     profile_writer_destroy(recorder->writer);
+    history_destroy(recorder->history);
     system_stats_destroy(recorder->system_stats);
     block_io_destroy(recorder->block_io);
     command_lines_deinit(&recorder->command_lines);
@@ -129,6 +131,11 @@ void recorder_destroy(struct recorder *recorder)
 struct profile *recorder_profile(const struct recorder *recorder)
 {
     return recorder->profile;
+}
+
+struct history *recorder_history(const struct recorder *recorder)
+{
+    return recorder->history;
 }
 
 void recorder_halt(struct recorder *recorder)
@@ -174,6 +181,10 @@ static int start(void *context)
     TRY(fact_set_number(recorder->profile, FACT_STARTED, NULL, clock_read_ns(CLOCK_REALTIME)));
     TRY(live_source_start(recorder->source, origin, attaches && recorder->has_sampled));
     TRY(start_system_stats(recorder, origin));
+    const struct history_parts parts = {recorder->source, recorder->system_stats,
+                                        &recorder->command_lines};
+    if (recorder->options.slice_length)
+        TRY(history_create(&parts, origin, recorder->options.slice_length, &recorder->history));
     recorder->next_checkpoint = origin + CHECKPOINT_INTERVAL;
     return recorder->has_sampled ? 0 : pause_at(recorder, origin);
 }
@@ -234,7 +245,7 @@ static int checkpoint(struct recorder *recorder)
 static int take_slow_step(struct recorder *recorder, uint64_t now)
 {
     TRY(pipeline_await_names(recorder->pipeline, 0));
-    if (recorder->is_paused)
+    if (recorder->is_paused || recorder->history)
         return 0;
     bool has_many =
         recorder->profile->samples.count > recorder->samples_written + CHECKPOINT_SAMPLES;
@@ -263,7 +274,10 @@ static int step(void *context, uint64_t *next)
         TRY(take_slow_step(recorder, now));
     }
     *next = MIN(*next, recorder->next_slow_step);
-    return 0;
+    if (!recorder->history)
+        return 0;
+    recorder->last_reading = recorder->drained;
+    return history_step(recorder->history, recorder->drained, next);
 }
 
 /* ptk may have been stopped when the target ended. The run then ends where the target did, unless
@@ -299,6 +313,8 @@ static int stop(void *context, const struct launch *command)
     TRY(run_facts_conclude(recorder->profile, recorder->target, command,
                            pipeline_totals(recorder->pipeline).live_processes));
     TRY(pipeline_stop(recorder->pipeline, end));
+    if (recorder->history)
+        TRY(history_stop(recorder->history, end));
     /* Freeing the rings takes a while, which the naming threads can use. */
     return live_source_close(recorder->source);
 }

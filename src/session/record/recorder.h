@@ -9,6 +9,7 @@
 #include "session/target/target.h"
 
 struct handover;
+struct history;
 struct recorder;
 
 /* Opens the events, stopped. Borrows what `options` points to, and the target. */
@@ -21,6 +22,9 @@ DEFINE_CLEANUP(recorder)
 struct run_engine recorder_engine(struct recorder *recorder);
 /* The recorder owns it. The caller may add facts and notices. */
 struct profile *recorder_profile(const struct recorder *recorder);
+/* With `slice_length`, once the engine has started; otherwise NULL. Such a recorder's own profile
+ * is of no use for a file. */
+struct history *recorder_history(const struct recorder *recorder);
 /* Switches the events off, also after a failure. */
 void recorder_halt(struct recorder *recorder);
 

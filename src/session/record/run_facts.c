@@ -68,6 +68,24 @@ int run_facts_conclude(struct profile *profile, const struct target *target,
     return command ? fact_set_number(profile, FACT_EXIT_STATUS, NULL, command->status) : 0;
 }
 
+int run_facts_narrow(struct profile *slice, uint64_t from, uint64_t to, bool is_last)
+{
+    static const char *const of_whole_run[] = {FACT_USER, FACT_SYSTEM, FACT_COUNTED_CYCLES,
+                                               FACT_SAMPLED_CYCLES};
+    for (size_t i = 0; i < COUNT_OF(of_whole_run); i++)
+        fact_remove(slice, of_whole_run[i], NULL);
+    if (!is_last) {
+        fact_remove(slice, FACT_EXIT_STATUS, NULL);
+        fact_remove(slice, FACT_LAST_PROCESS, NULL);
+    }
+    uint64_t started;
+    if (fact_number(slice, FACT_STARTED, NULL, &started))
+        TRY(fact_set_number(slice, FACT_STARTED, NULL, started + from));
+    TRY(fact_set_number(slice, FACT_SLICE_OFFSET, NULL, from));
+    TRY(fact_set_number(slice, FACT_ELAPSED, NULL, to - from));
+    return note_cpu_time(slice, NULL);
+}
+
 int run_facts_subtract_own_time(struct cpu_time *sum)
 {
     struct cpu_time total;

@@ -15,6 +15,9 @@ int run_facts_describe(struct profile *profile, const struct target *target,
 int run_facts_conclude(struct profile *profile, const struct target *target,
                        const struct launch *command, size_t survivors);
 
+/* Replaces a slice's facts about the whole run by its own, as far as its readings give them. */
+int run_facts_narrow(struct profile *slice, uint64_t from, uint64_t to, bool is_last);
+
 /* For a process that records itself. `sum` is its CPU time while the recording was not paused: the
  * process's total is taken off it at each resume, and added at each pause. The second call also
  * notes the sum in `profile`. */

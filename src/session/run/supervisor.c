@@ -57,6 +57,13 @@ void supervisor_take_terminal(struct supervisor *supervisor)
     signalfd(supervisor->signal_fd, &supervisor->watched, 0);
 }
 
+void supervisor_take_requests(struct supervisor *supervisor)
+{
+    sigaddset(&supervisor->watched, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &supervisor->watched, NULL);
+    signalfd(supervisor->signal_fd, &supervisor->watched, 0);
+}
+
 static void restore_for_command(void *context)
 {
     const struct supervisor *supervisor = context;
@@ -106,6 +113,10 @@ bool supervisor_take_interrupt(struct supervisor *supervisor)
             launch_has_ended(&supervisor->launch);
             continue;
         }
+        if (info.ssi_signo == SIGUSR1) {
+            supervisor->has_request = true;
+            continue;
+        }
         bool running = command_is_running(supervisor);
         if (info.ssi_signo == SIGCONT) {
             supervisor->ended_unseen |= supervisor->launch.released && !running;
@@ -149,13 +160,18 @@ void supervisor_hold_interrupts(const sigset_t *mask)
     pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
-static void sleep_until(struct supervisor *supervisor, int fd, uint64_t until)
+static bool sleep_until(struct supervisor *supervisor, int fd, uint64_t until)
 {
     struct pollfd fds[] = {{supervisor->signal_fd, POLLIN, 0}, {fd, POLLIN, 0}};
     uint64_t now = clock_now_ns(), left = until > now ? until - now : 0;
     struct timespec timeout = {(time_t)(left / NS_PER_S), (long)(left % NS_PER_S)};
-    if (ppoll(fds, COUNT_OF(fds), until == NEVER ? NULL : &timeout, NULL) > 0 && fds[0].revents)
-        supervisor_take_interrupt(supervisor);
+    return ppoll(fds, COUNT_OF(fds), until == NEVER ? NULL : &timeout, NULL) > 0 &&
+           fds[0].revents && supervisor_take_interrupt(supervisor);
+}
+
+bool supervisor_sleep(struct supervisor *supervisor, uint64_t until)
+{
+    return sleep_until(supervisor, -1, until);
 }
 
 static void note_end_of_command(struct supervisor *supervisor)

@@ -25,6 +25,7 @@ struct supervisor {
     int interrupted_by;      /* the signal, or 0; stays set across runs */
     int key_signal;          /* the latest one from the keyboard that was left to a command, or 0 */
     bool timed_out;          /* --for ended the latest run */
+    bool has_request;        /* SIGUSR1 has come; the caller clears it */
 
     void (*report_error)(void);
     struct target *target;
@@ -48,6 +49,9 @@ void supervisor_deinit(struct supervisor *supervisor);
  * command. SIGCONT is left to the caller. */
 void supervisor_take_terminal(struct supervisor *supervisor);
 
+/* Also takes over SIGUSR1. Like supervisor_init, it must come before any thread is created. */
+void supervisor_take_requests(struct supervisor *supervisor);
+
 /* Forks and holds `command` unless it is empty, and tells the target. Borrows both. */
 int supervisor_prepare(struct supervisor *supervisor, struct target *target, char *const *command);
 /* Lets the command run; `duration` is in ns, or 0. If the exec fails, reports why and returns the
@@ -58,6 +62,9 @@ int supervisor_start(struct supervisor *supervisor, uint64_t duration);
 bool supervisor_wait(struct supervisor *supervisor, int fd, uint64_t until);
 /* Whether another interrupt has come since the run ended. */
 bool supervisor_take_interrupt(struct supervisor *supervisor);
+/* Once the run has ended: sleeps until any signal comes, a child's end included, or the clock
+ * reaches `until`. Returns whether it was an interrupt. */
+bool supervisor_sleep(struct supervisor *supervisor, uint64_t until);
 /* Sends SIGTERM to a command that still runs. */
 void supervisor_terminate(struct supervisor *supervisor);
 /* The run's exit status: the command's, or 0 if there was none or --for ended it. */

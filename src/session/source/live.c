@@ -399,8 +399,18 @@ void live_source_disable(struct live_source *source, bool for_good)
         sampler_set_enabled(&source->sampler, CHANNEL_TASKS, false);
 }
 
+void live_source_forget_threads(struct live_source *source)
+{
+    map_deinit(&source->owners);
+}
+
+struct calls *live_source_calls(struct live_source *source)
+{
+    return &source->calls;
+}
+
 /* With more events than counters, each is on for part of the time only. */
-static int note_multiplexing(const struct live_source *source)
+int live_source_note_multiplexing(const struct live_source *source, struct profile *profile)
 {
     const struct sampler *sampler = &source->sampler;
     uint64_t whole = 0, part = 0;
@@ -417,7 +427,7 @@ static int note_multiplexing(const struct live_source *source)
                  "'%s' had a counter for only %s of the time, and its weights are not scaled up",
                  stream->name, format_share(part, whole).text);
         if (EXCHANGE(part, 0) < whole - whole / 20)
-            TRY(profile_add_notice(source->profile, NOTICE_RUN, message,
+            TRY(profile_add_notice(profile, NOTICE_RUN, message,
                                    "sample fewer hardware events at once"));
     }
     return 0;
@@ -438,7 +448,7 @@ static int note_cycles(const struct live_source *source)
 int live_source_close(struct live_source *source)
 {
     TRY(note_cycles(source));
-    TRY(note_multiplexing(source));
+    TRY(live_source_note_multiplexing(source, source->profile));
     TRY(calls_finish(&source->calls, source->reported[CHANNEL_CALLS], source->profile));
     capturer_destroy(TAKE(source->capturer));
     wakeups_close_sampler(&source->sampler);

@@ -6,6 +6,7 @@
 #include "session/record/options.h"
 #include "session/target/target.h"
 
+struct calls;
 struct live_source;
 struct sampler;
 
@@ -42,5 +43,11 @@ int live_source_drain(struct live_source *source);
 int live_source_step(struct live_source *source, uint64_t *next);
 /* Tells the pipeline also of the latest losses, which no record has announced yet. */
 int live_source_count_losses(struct live_source *source);
+/* Warns in `profile` of events that have had a counter for only part of the time so far. */
+int live_source_note_multiplexing(const struct live_source *source, struct profile *profile);
+/* For when the profile's threads get other ids. */
+void live_source_forget_threads(struct live_source *source);
+/* The functions whose calls are timed. */
+struct calls *live_source_calls(struct live_source *source);
 /* Once disabled and drained: notes in the profile what only the events know, and closes them. */
 int live_source_close(struct live_source *source);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "model/facts.h"
 #include "pmu/events/tracefs.h"
+#include "session/record/trigger_list.h"
 #include "session/source/many_threads.h"
 #include "session/source/ring_sizes.h"
 
@@ -239,6 +240,25 @@ static int add_events(const struct planner *planner)
     return 0;
 }
 
+static int add_trigger_streams(const struct planner *planner, struct calls *calls)
+{
+    const struct trigger_list *triggers = planner->options->triggers;
+    planner->plan->waits.longest_pooled = trigger_shortest_wait(triggers);
+    vec_each(trigger, triggers) {
+        if (trigger->cause)
+            continue;
+        struct stream pair[2];
+        for (size_t i = 0; i < COUNT_OF(pair); i++) {
+            const struct event_spec *event = &triggers->probes.items[trigger->probe + i];
+            pair[i] = (struct stream){event->encodings.items[0].attr, CHANNEL_CALLS, event->name,
+                                      .event = event};
+            TRY(plan_stream(planner, &pair[i]));
+        }
+        TRY(calls_plan_trigger(calls, planner->sampler, pair, trigger, trigger->threshold));
+    }
+    return 0;
+}
+
 static int note_kernel_sight(const struct planner *planner)
 {
     const struct stream *first = &planner->sampler->streams.items[0];
@@ -374,7 +394,9 @@ int plan_open(struct plan *plan, const struct plan_parts *parts)
     TRY(choose_frequency(&planner));
     TRY(add_events(&planner));
     TRY(note_kernel_sight(&planner));
-    TRY(calls_plan(parts->calls, sampler, parts->profile));
+    TRY(calls_plan(parts->calls, sampler, options->slice_length, parts->profile));
+    if (options->triggers)
+        TRY(add_trigger_streams(&planner, parts->calls));
     TRY(add_wait_streams(&planner));
     TRY(add_task_stream(&planner));
     TRY(ring_sizes_open(sampler, &parts->target->cpus, options, parts->profile));

@@ -15,12 +15,14 @@
 enum {
     RUN_PER_INTERVAL = 300,  /* an interval grows with the run, and so the rows only slowly */
     INTERVAL_PER_COST = 200, /* readings take at most 0.5% of a CPU */
+    STEADY_INTERVAL_PER_COST = 2000, /* or a tenth of that in a run that goes on for ever */
 };
 
 struct system_stats {
     struct profile *profile;
     uint64_t origin, due;
-    uint64_t cost; /* CPU time of the readings that are under way */
+    uint64_t shortest, longest; /* between readings; 0 for an interval that grows with the run */
+    uint64_t cost;              /* CPU time of the readings that are under way */
     struct usage usage;
     struct disks disks;
     struct cpu_supply supply;
@@ -151,13 +153,32 @@ int system_stats_poll(struct system_stats *stats, uint64_t now_ns)
     if (is_whole)
         TRY(add_readings(stats, now_ns));
     stats->cost += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
-    if (is_whole) {
+    if (is_whole && stats->shortest) {
+        uint64_t for_cost = EXCHANGE(stats->cost, 0) * STEADY_INTERVAL_PER_COST;
+        stats->due = now_ns + MIN(MAX(for_cost, stats->shortest), stats->longest);
+    } else if (is_whole) {
         uint64_t for_length = (now_ns - stats->origin) / RUN_PER_INTERVAL;
         uint64_t for_cost = EXCHANGE(stats->cost, 0) * INTERVAL_PER_COST;
         uint64_t wanted = MAX(for_length, for_cost);
         stats->due = now_ns + MIN(MAX(wanted, SHORTEST_INTERVAL_NS), LONGEST_INTERVAL_NS);
     }
-    return 0;
+    return is_whole;
+}
+
+void system_stats_set_interval(struct system_stats *stats, uint64_t shortest, uint64_t longest)
+{
+    stats->shortest = shortest;
+    stats->longest = longest;
+}
+
+uint64_t system_stats_ask(struct system_stats *stats, uint64_t latest_ns)
+{
+    return stats->due = MIN(stats->due, latest_ns);
+}
+
+int system_stats_name_file_systems(struct system_stats *stats)
+{
+    return disks_add_file_systems(&stats->disks, stats->profile);
 }
 
 int system_stats_finish(struct system_stats *stats, uint64_t now_ns)
@@ -165,5 +186,5 @@ int system_stats_finish(struct system_stats *stats, uint64_t now_ns)
     TRY(usage_end_start(&stats->usage));
     TRY(usage_read_final(&stats->usage));
     TRY(add_readings(stats, now_ns));
-    return disks_add_file_systems(&stats->disks, stats->profile);
+    return system_stats_name_file_systems(stats);
 }

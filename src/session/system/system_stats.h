@@ -27,7 +27,16 @@ int system_stats_follow_switches(struct system_stats *stats, pid_t tid);
 int system_stats_take(struct system_stats *stats, const struct record *record);
 
 /* Call it often. It takes readings every 100 ms, and less often in a long or crowded run; a reading
- * of many processes is spread over calls so that each stays short. */
+ * of many processes is spread over calls so that each stays short. Returns whether
+ * this call completed one, which then has the time `now_ns`. */
 int system_stats_poll(struct system_stats *stats, uint64_t now_ns);
+/* Keeps readings `shortest` ns apart however long the run is, or up to `longest` if they are
+ * costly.
+ */
+void system_stats_set_interval(struct system_stats *stats, uint64_t shortest, uint64_t longest);
+/* Has the next reading begin by `latest_ns`, and returns when it is due. */
+uint64_t system_stats_ask(struct system_stats *stats, uint64_t latest_ns);
+/* Notes which file systems the active disks hold. The last readings include this. */
+int system_stats_name_file_systems(struct system_stats *stats);
 /* Takes the last readings. Call it before a launched command is reaped. */
 int system_stats_finish(struct system_stats *stats, uint64_t now_ns);

@@ -25,6 +25,13 @@ int wait_ledger_init(struct wait_ledger *ledger, struct profile *profile,
 {
     *ledger = (struct wait_ledger){.profile = profile, .options = *options};
     ledger->event = TRY(profile_add_event(profile, "wait", UNIT_MICROSECONDS, EVENT_WAIT));
+    return wait_ledger_describe(ledger);
+}
+
+int wait_ledger_describe(const struct wait_ledger *ledger)
+{
+    struct profile *profile = ledger->profile;
+    const struct wait_options *options = &ledger->options;
     if (options->seeks_wakers) {
         TRY(fact_set_text(profile, FACT_WAKEUPS, NULL,
                           options->has_wakeups ? "traced" : "inferred"));
@@ -308,7 +315,8 @@ int wait_ledger_add_wait(struct wait_ledger *ledger, uint32_t thread, struct wai
     size_t index = 0;
     while (index < BLOCKED_POOLS && wait->length >= SHORTEST_POOL_LIMIT << 2 * index)
         index++;
-    if (index == BLOCKED_POOLS || wait->is_long) {
+    if (index == BLOCKED_POOLS || wait->is_long ||
+        wait->length > (ledger->options.longest_pooled ?: UINT64_MAX)) {
         struct wait alone = *wait;
         if (!wait->stack && wait->fallback_stack && wait->fallback_stack->is_inferred)
             alone.stack = wait->fallback_stack;
@@ -468,6 +476,36 @@ int wait_pools_keep_stacks(struct wait_pools *pools, struct stack_table *table,
             TRY(stack_table_keep(table, profile, &stack->path.stack));
     }
     return 0;
+}
+
+void wait_ledger_sweep_threads(struct wait_ledger *ledger, struct thread_sweep *sweep,
+                               uint64_t since)
+{
+    vec_each(booked, &ledger->unclassified) {
+        thread_sweep_visit(sweep, &booked->sample.thread);
+        thread_sweep_visit(sweep, &booked->sample.waker);
+    }
+    size_t kept = 0;
+    for (uint32_t row = 0; row < ledger->accounts.count; row++) {
+        struct thread_account account = ledger->accounts.items[row];
+        if (!sweep->has_compacted && account.life.end > since)
+            thread_sweep_visit(sweep, &row);
+        if (sweep->has_compacted && !thread_sweep_has_kept(sweep, row))
+            continue;
+        account.life.thread = kept;
+        ledger->accounts.items[kept++] = account;
+    }
+    ledger->accounts.count = kept;
+}
+
+void wait_pools_sweep_threads(struct wait_pools *pools, struct thread_sweep *sweep)
+{
+    for (struct wait_pool *pool = pools->pools; pool < pools->pools + POOL_COUNT; pool++) {
+        vec_each(member, &pool->members)
+            thread_sweep_visit(sweep, &member->end.waker);
+        vec_each(stack, &pool->stacks)
+            thread_sweep_visit(sweep, &stack->end.waker);
+    }
 }
 
 uint64_t wait_ledger_running_time(const struct wait_ledger *ledger)

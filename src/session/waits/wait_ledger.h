@@ -7,6 +7,7 @@
  * one each, so that their order is kept. */
 #pragma once
 
+#include "model/thread_sweep.h"
 #include "session/pipeline/pipeline.h"
 #include "session/pipeline/stacks.h"
 #include "session/waits/wakers.h"
@@ -88,6 +89,8 @@ struct wait_ledger {
 
 int wait_ledger_init(struct wait_ledger *ledger, struct profile *profile,
                      const struct wait_options *options);
+/* The part of that which gives the profile its facts and markers. */
+int wait_ledger_describe(const struct wait_ledger *ledger);
 void wait_ledger_deinit(struct wait_ledger *ledger);
 void wait_ledger_set_origin(struct wait_ledger *ledger, uint64_t origin);
 
@@ -117,6 +120,12 @@ int wait_ledger_finish(const struct wait_ledger *ledger, struct profile *profile
 int wait_ledger_keep_stacks(struct wait_ledger *ledger, struct stack_table *table);
 int wait_pools_keep_stacks(struct wait_pools *pools, struct stack_table *table,
                            struct profile *profile);
+
+/* See thread_sweep_visit. The first also keeps the threads that lived after `since`, which is on
+ * the profile's clock. */
+void wait_ledger_sweep_threads(struct wait_ledger *ledger, struct thread_sweep *sweep,
+                               uint64_t since);
+void wait_pools_sweep_threads(struct wait_pools *pools, struct thread_sweep *sweep);
 
 /* Of all threads so far, in ns. */
 uint64_t wait_ledger_running_time(const struct wait_ledger *ledger);

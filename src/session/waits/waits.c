@@ -512,6 +512,17 @@ int waits_look(struct waits *waits, uint64_t now, uint64_t *next)
     return 0;
 }
 
+uint64_t waits_standstill(const struct waits *waits, uint64_t time)
+{
+    bool stands_still = waits->alive && !waits->ready;
+    return waits->all_waiting + (stands_still ? time - MIN(waits->stalled_since, time) : 0);
+}
+
+const struct wait_ledger *waits_ledger(const struct waits *waits)
+{
+    return &waits->ledger;
+}
+
 int waits_checkpoint(struct waits *waits, uint64_t time, bool everything)
 {
     map_deinit(&waits->clue_reader.known_objects);
@@ -521,7 +532,7 @@ int waits_checkpoint(struct waits *waits, uint64_t time, bool everything)
         if (timeline->phase == PHASE_ENDED)
             continue;
         if (timeline->phase == PHASE_BLOCKED && timeline->has_stack &&
-            MAX(timeline->since + CALM_INTERVAL, timeline->look_ended) < time) {
+            MAX(timeline->since + (everything ? 0 : CALM_INTERVAL), timeline->look_ended) < time) {
             timeline->is_long = true;
             TRY(book_phase(waits, task, time, 0, (struct wait_end){.wake = WAKE_NOT_YET}));
             timeline->stack.count = 0;
@@ -529,14 +540,15 @@ int waits_checkpoint(struct waits *waits, uint64_t time, bool everything)
         TRY(waits_book_task(waits, task, everything ? time : 0));
     }
     /* A profile that is cut short needs this for its verdict, with the stall that still lasts. */
-    uint64_t stall = waits->ready || !waits->alive ? 0 : time - MIN(waits->stalled_since, time);
-    TRY(fact_set_number(waits->parts.profile, FACT_ALL_WAITING, NULL, waits->all_waiting + stall));
+    TRY(fact_set_number(waits->parts.profile, FACT_ALL_WAITING, NULL,
+                        waits_standstill(waits, time)));
     return wait_ledger_settle(&waits->ledger, waits->parts.stacks, waits->parts.no_kernel);
 }
 
 int waits_keep_stacks(struct waits *waits, struct stack_table *table)
 {
     struct profile *profile = waits->parts.profile;
+    map_deinit(&waits->clue_reader.known_objects);
     vec_each(timeline, &waits->timelines) {
         if (timeline->phase == PHASE_ENDED)
             *timeline = (struct timeline){.cpu = -1};
@@ -548,6 +560,16 @@ int waits_keep_stacks(struct waits *waits, struct stack_table *table)
     }
     TRY(similar_waits_keep_stacks(&waits->similar, table, profile));
     return wait_ledger_keep_stacks(&waits->ledger, table);
+}
+
+void waits_sweep_threads(struct waits *waits, struct thread_sweep *sweep, uint64_t since)
+{
+    vec_each(timeline, &waits->timelines) {
+        thread_sweep_visit(sweep, &timeline->clues.traced.waker);
+        wait_pools_sweep_threads(&timeline->pools, sweep);
+    }
+    wakers_sweep_threads(&waits->clue_reader.wakers, sweep);
+    wait_ledger_sweep_threads(&waits->ledger, sweep, since);
 }
 
 uint64_t waits_running_time(const struct waits *waits)

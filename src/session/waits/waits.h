@@ -49,7 +49,12 @@ int waits_checkpoint(struct waits *waits, uint64_t time, bool everything);
 int waits_pause(struct waits *waits, uint64_t time);
 int waits_resume(struct waits *waits, uint64_t origin, uint64_t time);
 
-/* See stack_table_keep, wait_ledger_running_time and wait_ledger_finish. */
+/* The ns so far in which every thread was blocked, with the standstill that lasts at `time`. */
+uint64_t waits_standstill(const struct waits *waits, uint64_t time);
+const struct wait_ledger *waits_ledger(const struct waits *waits);
+
+/* See stack_table_keep, and the ledger's functions of these names. */
 int waits_keep_stacks(struct waits *waits, struct stack_table *table);
+void waits_sweep_threads(struct waits *waits, struct thread_sweep *sweep, uint64_t since);
 uint64_t waits_running_time(const struct waits *waits);
 int waits_finish(const struct waits *waits, struct profile *profile);

@@ -18,6 +18,17 @@ void wakers_deinit(struct wakers *wakers)
     vec_deinit(&wakers->cpus);
 }
 
+void wakers_sweep_threads(struct wakers *wakers, struct thread_sweep *sweep)
+{
+    vec_each(history, &wakers->cpus)
+        for (size_t i = 0; i < COUNT_OF(history->runs); i++)
+            thread_sweep_visit(sweep, &history->runs[i].thread);
+    for (size_t i = 0; i < COUNT_OF(wakers->exits); i++)
+        thread_sweep_visit(sweep, &wakers->exits[i].thread);
+    for (size_t i = 0; i < COUNT_OF(wakers->futexes); i++)
+        thread_sweep_visit(sweep, &wakers->futexes[i].waker);
+}
+
 int wakers_note_switch(struct wakers *wakers, const struct task *task, const struct record *record)
 {
     if (record->cpu == RECORD_NO_CPU)

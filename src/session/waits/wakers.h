@@ -3,6 +3,7 @@
  * one thread fits. docs/causes.md has the rules. */
 #pragma once
 
+#include "model/thread_sweep.h"
 #include "session/waits/links.h"
 #include "session/waits/wait_object.h"
 
@@ -47,6 +48,9 @@ struct wakers {
 };
 
 void wakers_deinit(struct wakers *wakers);
+
+/* See thread_sweep_visit. */
+void wakers_sweep_threads(struct wakers *wakers, struct thread_sweep *sweep);
 
 /* Tell it of every switch, after asking it about the wait that the switch ends. */
 int wakers_note_switch(struct wakers *wakers, const struct task *task, const struct record *record);
