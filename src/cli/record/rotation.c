@@ -10,9 +10,11 @@
 #define SHORTEST_SLICE (10 * NS_PER_MS)
 #define LONGEST_SLICE (7 * 24 * 3600 * NS_PER_S)
 #define WRITER_CHECK_INTERVAL (10 * NS_PER_MS)
+#define FRUGAL_INTERVAL (250 * NS_PER_MS)
 
 enum {
-    MOST_OUTSTANDING = 4, /* slices in memory that wait to be written */
+    FRUGAL_FREQUENCY = 100, /* whoever asks for this rate or less wants a cheap recording */
+    MOST_OUTSTANDING = 4,   /* slices in memory that wait to be written */
     MOST_TRIGGERED = 100,
 };
 
@@ -88,6 +90,13 @@ int rotation_init(struct rotation *rotation, const struct rotation_settings *set
     TRY(add_triggers(rotation, options));
     options->slice_length = settings->keep ?: settings->every;
     options->triggers = &rotation->triggers;
+    /* A wait is looked at once it has lasted a third of the interval, which must come before it
+     * reaches any threshold. */
+    uint64_t threshold = trigger_shortest_wait(&rotation->triggers) ?: UINT64_MAX;
+    rotation->is_frugal =
+        options->slice_length && options->frequency && options->frequency <= FRUGAL_FREQUENCY;
+    if (rotation->is_frugal)
+        options->frugal_interval = MIN(threshold / 10 * 7, FRUGAL_INTERVAL);
     return options->slice_length > 0;
 }
 
@@ -144,6 +153,8 @@ int rotation_begin(struct rotation *rotation, struct supervisor *supervisor,
                                  "this target");
     const struct slice_consumer consumer = {has_room, wants_triggered, take_slice, rotation};
     rotation->supervisor = supervisor;
+    if (rotation->is_frugal)
+        supervisor->target_check_interval = 4 * FRUGAL_INTERVAL;
     rotation->flight =
         (struct flight_recorder){settings->keep, consumer, .watch = {&rotation->triggers, history}};
     rotation->parts = (struct parts){history, consumer, .length = settings->every};

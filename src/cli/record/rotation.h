@@ -20,7 +20,7 @@ extern const struct option_spec rotation_option_specs[];
 /* A zeroed one is safe to deinit. */
 struct rotation {
     const struct rotation_settings *settings;
-    bool is_quiet;
+    bool is_quiet, is_frugal;
     struct trigger_list triggers;
     struct supervisor *supervisor;
     struct flight_recorder flight;

@@ -44,12 +44,13 @@ struct pipeline_options {
 
 /* How a source that sends switches samples. */
 struct wait_options {
-    bool has_wait_stacks;    /* it sends samples with `precedes_wait` */
-    bool seeks_wakers;       /* false for a recording, which cannot show what a thread waits on */
-    bool has_wakeups;        /* it sends RECORD_WAKEUP while it sends those samples */
-    bool sees_kernel;        /* the profile's time event does */
-    uint64_t interval;       /* ns between that event's samples if it is a clock, or else 0 */
-    uint64_t longest_pooled; /* ns; a longer wait always has its own row. 0 for the usual limit */
+    bool has_wait_stacks;     /* it sends samples with `precedes_wait` */
+    bool seeks_wakers;        /* false for a recording, which cannot show what a thread waits on */
+    bool has_wakeups;         /* it sends RECORD_WAKEUP while it sends those samples */
+    bool sees_kernel;         /* the profile's time event does */
+    uint64_t interval;        /* ns between that event's samples if it is a clock, or else 0 */
+    uint64_t longest_pooled;  /* ns; a longer wait always has its own row. 0 for the usual limit */
+    uint64_t frugal_interval; /* see struct recorder_options */
     uint64_t
         start_margin; /* for this long after they start, a new thread's switches may be missed */
 };

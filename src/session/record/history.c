@@ -81,8 +81,9 @@ int history_step(struct history *history, uint64_t drained, uint64_t *next)
         TRY(pipeline_checkpoint(history->pipeline, drained - PUBLICATION_DELAY, drained));
         TRY(add_mark(history, drained));
     }
-    /* A reading of many processes takes several steps. */
-    *next = MIN(*next, MAX(system_stats_ask(stats, UINT64_MAX), drained + NS_PER_MS));
+    /* A reading of many processes takes several steps. Other marks can wait for a step. */
+    if (system_stats_ask(stats, UINT64_MAX) <= drained)
+        *next = MIN(*next, drained + NS_PER_MS);
     return 0;
 }
 

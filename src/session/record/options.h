@@ -24,5 +24,8 @@ struct recorder_options {
     /* For a run that is handed out in slices: about how long those are, in ns. See history.h. */
     uint64_t slice_length;
     const struct trigger_list *triggers; /* or NULL */
+    /* For a frugal run: the ns for which ptk sleeps between steps. It then takes the stacks of long
+     * waits and of few others, and does not time exits. 0 for an ordinary run. */
+    uint64_t frugal_interval;
     struct symbolizer_options symbols;
 };

@@ -98,7 +98,8 @@ int recorder_create(const struct recorder_options *options, const struct target 
     struct pipeline_options pipeline = {.walker = options->call_graph.walk,
                                         .no_kernel = options->no_kernel,
                                         .deep = options->deep,
-                                        .follows_exits = target_follows_children(target),
+                                        .follows_exits = target_follows_children(target) &&
+                                                         !options->frugal_interval,
                                         .no_runtimes = options->no_runtimes,
                                         .is_sliced = options->slice_length,
                                         .symbols = options->symbols,
@@ -269,6 +270,7 @@ static int step(void *context, uint64_t *next)
      */
     bool is_calm = recorder->options.no_waits && !recorder->block_io;
     uint64_t now = clock_now_ns(), interval = is_calm ? 2 * STEP_INTERVAL : STEP_INTERVAL;
+    interval = MAX(interval, recorder->options.frugal_interval);
     if (now + interval / 2 >= recorder->next_slow_step) {
         recorder->next_slow_step = now + interval;
         TRY(take_slow_step(recorder, now));

@@ -14,7 +14,9 @@
 
 int supervisor_init(struct supervisor *supervisor, void (*report_error)(void))
 {
-    *supervisor = (struct supervisor){.report_error = report_error, .signal_fd = -1};
+    *supervisor = (struct supervisor){.target_check_interval = TARGET_CHECK_INTERVAL,
+                                      .report_error = report_error,
+                                      .signal_fd = -1};
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
     sigset_t signals;
     sigemptyset(&signals);
@@ -199,8 +201,10 @@ bool supervisor_wait(struct supervisor *supervisor, int fd, uint64_t until)
     sleep_until(supervisor, fd, watches_target ? MIN(until, supervisor->next_target_check) : until);
     uint64_t now = clock_now_ns();
     bool gone = supervisor->has_command && supervisor->launch.ended;
-    if (watches_target && now >= supervisor->next_target_check) {
-        supervisor->next_target_check = now + TARGET_CHECK_INTERVAL;
+    /* A check that is nearly due is made now, which spares a wake-up. */
+    if (watches_target &&
+        now + supervisor->target_check_interval / 2 >= supervisor->next_target_check) {
+        supervisor->next_target_check = now + supervisor->target_check_interval;
         gone = target_is_gone(supervisor->target);
     }
     if (!gone)

@@ -19,6 +19,7 @@ struct supervisor {
     /* Runs in the child before its exec, if set; must be async-signal-safe. */
     void (*before_exec)(void *context);
     void *context;
+    uint64_t target_check_interval; /* ns; how soon the end of an attached target is seen */
 
     struct launch launch;    /* its status and usage hold once launch.ended is set */
     uint64_t started, ended; /* clock_now_ns() of the latest run */

@@ -39,6 +39,7 @@ struct live_source {
     uint64_t sampled_cycles; /* the sum of the periods of plan.cycles */
     bool is_paused, has_seen_crowd;
     int64_t clock_offset; /* the times of records ignore ptk's time namespace */
+    bool may_have_twins;  /* see struct plan */
     struct map owners;    /* which event's records count, by thread, CPU and stream */
     /* Lost records: those that a ring announced, and those that the pipeline was told of. */
     uint64_t announced[CHANNEL_COUNT], reported[CHANNEL_COUNT];
@@ -54,7 +55,8 @@ int live_source_create(const struct target *target, struct pipeline_options opti
     CLEANUP(cleanup_live_source) struct live_source *created = malloc(sizeof(*created));
     if (!created)
         return error_no_memory();
-    *created = (struct live_source){target, .debug = options.symbols.debug};
+    *created = (struct live_source){target, .debug = options.symbols.debug,
+                                    .may_have_twins = target->kind == TARGET_PROCESSES};
     if (!(created->borrowed = malloc(PIPELINE_QUEUE_LENGTH * sizeof(*created->borrowed))))
         return error_no_memory();
     long long max_chain = PERF_MAX_STACK_DEPTH;
@@ -116,9 +118,11 @@ bool live_source_has_switches(const struct live_source *source)
 
 int live_source_open(struct live_source *source, const struct recorder_options *options)
 {
-    return plan_open(&source->plan,
-                     &(struct plan_parts){options, source->target, source->profile,
-                                          source->pipeline, &source->sampler, &source->calls});
+    TRY(plan_open(&source->plan,
+                  &(struct plan_parts){options, source->target, source->profile, source->pipeline,
+                                       &source->sampler, &source->calls}));
+    source->may_have_twins = source->plan.may_have_twins;
+    return 0;
 }
 
 /* With one channel, a loss is counted among the samples, though it may be of anything. */
@@ -223,7 +227,7 @@ static int take_record(struct live_source *source, struct borrowed_record *borro
                            source->announced[ring->channel] += record->loss.count, ring->cpu);
     /* A wake-up may come twice without harm, and under another thread's id. */
     if (!stream || !is_about_target(source->target, record) ||
-        (source->target->kind == TARGET_PROCESSES && !stream_traces_wakeups(stream) &&
+        (source->may_have_twins && !stream_traces_wakeups(stream) &&
          !TRY(is_from_owner(source, record, stream, id))))
         return 0;
     bool may_be_first = stream->is_one_shot || source->first_samples.taken.count;
@@ -372,6 +376,8 @@ static void set_samples_enabled(struct live_source *source, bool is_on)
 int live_source_start(struct live_source *source, uint64_t time, bool enables)
 {
     source->early_until = MIN(source->early_until, time);
+    if (source->plan.waits.frugal_interval)
+        source->thinning = (struct thinning){.is_frugal = true, .window_start = time};
     if (enables)
         sampler_set_enabled(&source->sampler, CHANNEL_SWITCHES, true);
     TRY(pipeline_start(source->pipeline, time,

@@ -300,6 +300,7 @@ static int add_wait_streams(const struct planner *planner)
     switches.attr.context_switch = 1;
     TRY(add_required_stream(planner, switches));
     plan->has_switches = plan->waits.seeks_wakers = true;
+    plan->waits.frugal_interval = planner->options->frugal_interval;
     plan->waits.start_margin = SAMPLER_LAST_REPEAT;
 
     struct stream stacks = {.channel = CHANNEL_WAIT_STACKS, .name = "context-switches"};
@@ -374,6 +375,8 @@ static int open_sites(struct planner *planner)
                 return give_up_on_new_threads(planner);
             TRY(sampler_open_site(planner->sampler, *site));
             TRY(map_put(&opened, site->pid, site->cpu, 0));
+            if (round && planner->plan)
+                planner->plan->may_have_twins = true;
         }
         if (opened.count == before || planner->target->kind != TARGET_PROCESSES)
             break;

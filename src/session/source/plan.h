@@ -15,6 +15,7 @@ struct plan {
     struct event_list default_events; /* when the user named none */
     bool has_switches;
     bool has_one_channel; /* the records of tasks and switches come with the samples */
+    bool may_have_twins;  /* a thread that was born during the attach has two of each event */
     struct wait_options waits;
     struct wakeup_layout wakeups; /* if waits.has_wakeups */
 };

@@ -56,10 +56,11 @@ static uint64_t bytes_per_ms(const struct sampler *sampler)
     return bytes;
 }
 
-static size_t wanted_size(const struct sampler *sampler, size_t cpu_count)
+static size_t wanted_size(const struct sampler *sampler, size_t cpu_count, uint64_t step_interval)
 {
     size_t size = MIB;
-    while (size < bytes_per_ms(sampler) * WANTED_MS && size < LARGEST_RING &&
+    uint64_t ms = MAX(WANTED_MS, 2 * step_interval / NS_PER_MS);
+    while (size < bytes_per_ms(sampler) * ms && size < LARGEST_RING &&
            size * cpu_count < ALL_SAMPLE_RINGS)
         size *= 2;
     return size;
@@ -86,7 +87,10 @@ static struct ring_plan plan_rings(const struct sampler *sampler, size_t size, b
     /* Larger batches are cheaper to walk, where there is room for them. */
     if (size >= bytes_per_ms(sampler) * WANTED_MS)
         plan.watermark[CHANNEL_SAMPLES] = size / 2;
-    plan.watermark[CHANNEL_TASKS] = options->args ? 1 : TASKS_WATERMARK;
+    if (options->frugal_interval)
+        plan.watermark[CHANNEL_SWITCHES] = plan.size[CHANNEL_SWITCHES] / 2;
+    if (options->args || !options->frugal_interval)
+        plan.watermark[CHANNEL_TASKS] = options->args ? 1 : TASKS_WATERMARK;
     if (options->deep)
         plan.watermark[CHANNEL_SAMPLES] = 1;
     return plan;
@@ -108,7 +112,7 @@ static int note_small_rings(struct profile *profile, size_t size, size_t copy)
 int ring_sizes_open(struct sampler *sampler, const struct cpu_list *cpus,
                     const struct recorder_options *options, struct profile *profile)
 {
-    size_t wanted = wanted_size(sampler, cpus->count), size = wanted;
+    size_t wanted = wanted_size(sampler, cpus->count, options->frugal_interval), size = wanted;
     for (bool shrunk = false;; shrunk = true, size /= 2) {
         struct ring_plan plan = plan_rings(sampler, size, shrunk, options);
         int code = sampler_open_rings(sampler, cpus, &plan);

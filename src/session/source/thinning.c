@@ -6,9 +6,11 @@
 enum {
     TOO_FAST_PER_S = 30000,
     SLOW_ENOUGH_PER_S = 20000,
-    WINDOW_SWITCHES = 300
+    WINDOW_SWITCHES = 300,
+    FRUGAL_PER_S = 200,
 };
 #define WINDOW (10 * NS_PER_MS)
+#define FRUGAL_WINDOW (2 * NS_PER_S)
 #define BURST (200 * NS_PER_US)
 #define SHORTEST_PAUSE (10 * NS_PER_MS)
 /* Starting and stopping the events of many threads takes time too: at most one part in this many.
@@ -26,10 +28,26 @@ static void set_paused(struct thinning *thinning, struct sampler *sampler, bool 
         now + cost + (paused ? MAX(SHORTEST_PAUSE, cost * PAUSE_PER_COST) : BURST);
 }
 
+static void update_frugally(struct thinning *thinning, struct sampler *sampler, uint64_t count,
+                            uint64_t now)
+{
+    thinning->is_thin = count * NS_PER_S / (now - thinning->window_start) >
+                        (thinning->is_thin ? FRUGAL_PER_S / 2 : FRUGAL_PER_S);
+    thinning->window_start = now;
+    thinning->window_switches += count;
+    if (thinning->is_thin != thinning->paused)
+        set_paused(thinning, sampler, thinning->is_thin, now);
+}
+
 void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_t switches,
                      uint64_t now)
 {
     uint64_t count = switches - thinning->window_switches, span = now - thinning->window_start;
+    if (thinning->is_frugal) {
+        if (span >= FRUGAL_WINDOW || (!thinning->is_thin && count >= FRUGAL_PER_S && span))
+            update_frugally(thinning, sampler, count, now);
+        return;
+    }
     if (span >= WINDOW || (count >= WINDOW_SWITCHES && span)) {
         uint64_t rate = count * NS_PER_S / span;
         thinning->is_thin = rate > (thinning->is_thin ? SLOW_ENOUGH_PER_S : TOO_FAST_PER_S);

@@ -7,6 +7,7 @@
 
 /* A zeroed one samples every switch. */
 struct thinning {
+    bool is_frugal; /* it stops at a far lower rate, and takes no bursts */
     uint64_t window_start, window_switches;
     bool is_thin, paused;
     uint64_t next_change; /* while it is thin */
@@ -15,7 +16,7 @@ struct thinning {
 /* When the next burst begins or ends, or UINT64_MAX. */
 static inline uint64_t thinning_next_change(const struct thinning *thinning)
 {
-    return thinning->is_thin ? thinning->next_change : UINT64_MAX;
+    return thinning->is_thin && !thinning->is_frugal ? thinning->next_change : UINT64_MAX;
 }
 
 /* Call it after each drain, with the number of switches since it was zeroed. */

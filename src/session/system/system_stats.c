@@ -11,6 +11,7 @@
 #define SHORTEST_INTERVAL_NS (100 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (10 * NS_PER_S)
 #define SLICE_NS (300 * NS_PER_US)
+#define STEADY_SLICE_NS (2 * NS_PER_MS)
 
 enum {
     RUN_PER_INTERVAL = 300,  /* an interval grows with the run, and so the rows only slowly */
@@ -149,7 +150,8 @@ int system_stats_poll(struct system_stats *stats, uint64_t now_ns)
     if (now_ns < stats->due)
         return 0;
     uint64_t cpu_before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    bool is_whole = TRY(usage_read(&stats->usage, clock_now_ns() + SLICE_NS));
+    bool is_whole = TRY(
+        usage_read(&stats->usage, clock_now_ns() + (stats->shortest ? STEADY_SLICE_NS : SLICE_NS)));
     if (is_whole)
         TRY(add_readings(stats, now_ns));
     stats->cost += clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before;

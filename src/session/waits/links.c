@@ -12,6 +12,7 @@
 
 enum {
     PAUSE_PER_COST = 100,
+    FRUGAL_PAUSE_PER_COST = 10000,
     /* An end that more processes hold, such as a jobserver's pipe, tells nothing about them. */
     MOST_HOLDERS = 16,
 };
@@ -93,7 +94,8 @@ int links_refresh(struct links *links, const struct tasks *tasks, bool is_wantin
     links->read_at = now;
     links->kept_for = MIN(2 * links->kept_for + SHORTEST_PAUSE, LONGEST_KEPT);
     links->threads_then = tasks->profile->threads.count;
-    links->paid_until = MAX(links->paid_until, now) + cost * PAUSE_PER_COST;
+    links->paid_until = MAX(links->paid_until, now) +
+                        cost * (links->is_frugal ? FRUGAL_PAUSE_PER_COST : PAUSE_PER_COST);
     return 0;
 }
 

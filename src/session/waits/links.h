@@ -11,6 +11,7 @@ struct links {
     struct map holders;       /* an endpoint's id and a pid that holds it */
     struct map pairs;         /* two pids, to enum link bits */
     struct map traits;        /* a pid, to enum link_trait bits */
+    bool is_frugal;           /* it spends a hundredth of the usual */
     uint64_t read_at, kept_for, paid_until;
     size_t threads_then; /* rows of the profile's threads at that time */
 };

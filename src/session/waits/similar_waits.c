@@ -24,14 +24,19 @@ void similar_waits_deinit(struct similar_waits *similar)
     *similar = (struct similar_waits){0};
 }
 
-static uint64_t kind_of_thread(const struct profile *profile, const struct task *task)
+static uint64_t kind_of_thread(struct similar_waits *similar, const struct profile *profile,
+                               const struct task *task)
 {
-    uint64_t hash = task_is_alone(task) ? 0 : task->pid;
-    for (const char *name = profile_text(profile, profile->threads.items[task->thread].name); *name;
-         name++)
-        if (!isdigit((unsigned char)*name))
-            hash = hash_mix(hash, (unsigned char)*name);
-    return hash;
+    struct thread_kind *kind = &similar->kinds[task->index % COUNT_OF(similar->kinds)];
+    pid_t pid = task_is_alone(task) ? 0 : task->pid;
+    uint32_t name = profile->threads.items[task->thread].name;
+    if (kind->name == name && kind->pid == pid)
+        return kind->hash;
+    *kind = (struct thread_kind){pid, name, pid};
+    for (const char *at = profile_text(profile, name); *at; at++)
+        if (!isdigit((unsigned char)*at))
+            kind->hash = hash_mix(kind->hash, (unsigned char)*at);
+    return kind->hash;
 }
 
 static uint32_t magnitude(uint64_t length)
@@ -46,7 +51,7 @@ int similar_waits_add(struct similar_waits *similar, const struct profile *profi
     *own = (struct seen_wait){*wait->stack, wait->length, is_habit};
     own->stack.is_inferred = true;
     own->stack.count = 1;
-    uint64_t kind = kind_of_thread(profile, task);
+    uint64_t kind = kind_of_thread(similar, profile, task);
     int index = map_get(&similar->class_index, kind, magnitude(wait->length));
     if (index < 0) {
         if (similar->classes.count == MOST_CLASSES)
@@ -73,7 +78,8 @@ const struct wait_stack *similar_waits_find(struct similar_waits *similar,
         MAX(own->length, length) / 2 < MIN(own->length, length) ? &own->stack : NULL;
     if (own_stack && own->is_habit)
         return own_stack;
-    int index = map_get(&similar->class_index, kind_of_thread(profile, task), magnitude(length));
+    int index =
+        map_get(&similar->class_index, kind_of_thread(similar, profile, task), magnitude(length));
     struct wait_class *class = index < 0 ? NULL : &similar->classes.items[index];
     if (!class || class->inferred >= class->seen * MOST_INFERRED_EACH)
         return own_stack;

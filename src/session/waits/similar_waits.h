@@ -12,8 +12,16 @@ struct seen_wait {
     bool is_habit;   /* the thread's sampled wait before it had the same stack */
 };
 
+/* The hash of a thread's name and process, and what it was worked out from. */
+struct thread_kind {
+    uint64_t hash;
+    uint32_t name;
+    pid_t pid;
+};
+
 /* A zeroed one is empty. */
 struct similar_waits {
+    struct thread_kind kinds[64]; /* a cache, by task index */
     VEC(struct wait_class) classes;
     struct map class_index;
 };

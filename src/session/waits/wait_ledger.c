@@ -14,6 +14,7 @@
 #define MEMBER_BURST NS_PER_S
 
 enum {
+    FRUGAL_STRETCH = 10,
     LONGEST_CYCLE_NS = 3,
     /* The least that a usual sample of cycles is taken to stand for. A run of very short threads
      * has only the tiny samples of their first moments. */
@@ -292,11 +293,18 @@ static int add_stack(struct wait_pool *pool, const struct wait *wait)
     return vec_push(&pool->stacks, added);
 }
 
+/* A frugal run keeps fewer rows. */
+static uint64_t stretch(const struct wait_ledger *ledger, uint64_t ns)
+{
+    return ledger->options.frugal_interval ? ns * FRUGAL_STRETCH : ns;
+}
+
 static int add_member(struct wait_ledger *ledger, struct wait_pool *pool, const struct wait *wait,
                       int stack)
 {
     bool has_all_so_far = pool->members.count == pool->count++;
-    uint64_t paid_until = MAX(ledger->members_paid_until, pool->end) + MEMBER_INTERVAL;
+    uint64_t paid_until =
+        MAX(ledger->members_paid_until, pool->end) + stretch(ledger, MEMBER_INTERVAL);
     if (!has_all_so_far || wait->length < SHORTEST_MEMBER || paid_until > pool->end + MEMBER_BURST)
         return 0;
     ledger->members_paid_until = paid_until;
@@ -326,8 +334,8 @@ int wait_ledger_add_wait(struct wait_ledger *ledger, uint32_t thread, struct wai
         index = BLOCKED_POOLS + (wait->length >= SHORTEST_MEMBER);
     struct wait_pool *pool = &pools->pools[index];
     bool lacks_stack = !pool->stacks.count && !wait->preempted;
-    if (pool->length &&
-        wait->start - pool->start >= (lacks_stack ? POOL_SPAN_WITHOUT_STACK : POOL_SPAN))
+    if (pool->length && wait->start - pool->start >=
+                            stretch(ledger, lacks_stack ? POOL_SPAN_WITHOUT_STACK : POOL_SPAN))
         TRY(flush_pool(ledger, thread, pool, wait->preempted));
     if (!pool->length)
         pool->start = wait->start;

@@ -78,7 +78,7 @@ struct waits {
     VEC(struct timeline) timelines; /* by task */
     size_t ready;                   /* threads that run or could */
     size_t alive;
-    bool has_many_threads; /* or had, at some time */
+    bool has_many_threads; /* or had; a frugal run too sees only a sample of the waits */
     uint64_t stalled_since, all_waiting;
     uint64_t unsure_until; /* after an attach: a thread born earlier may have blocked unseen */
 
@@ -88,6 +88,7 @@ struct waits {
     size_t next_to_look_at;
     uint64_t last_round, next_round, missed; /* ns of waits that a look might have caught */
     uint64_t eager_until, busy_poll_until;
+    uint64_t short_looks_paid_until; /* in a frugal run */
 };
 
 int waits_create(const struct wait_parts *parts, const struct wait_options *options,
@@ -100,7 +101,9 @@ int waits_create(const struct wait_parts *parts, const struct wait_options *opti
                               .traced = options->has_wait_stacks,
                               .clue_reader.has_wakeups = options->has_wakeups,
                               .clue_reader.wakers.tasks = parts->tasks,
+                              .clue_reader.wakers.links.is_frugal = options->frugal_interval,
                               .start_margin = options->start_margin,
+                              .has_many_threads = options->frugal_interval,
                               .last_round = origin};
     TRY(wait_ledger_init(&created->ledger, parts->profile, options));
     return waits_resume(created, origin, origin);
@@ -484,11 +487,42 @@ static int look_at(struct waits *waits, size_t index, uint64_t *now)
     return 0;
 }
 
+/* Looks at the waits that have lasted a while, and at a few others. Where a trigger needs to know
+ * what each long wait is for, there is no budget for those. */
+static int look_frugally(struct waits *waits, uint64_t now, uint64_t *next)
+{
+    enum {
+        TIME_PER_SHORT_LOOKS = 4000
+    };
+    const struct wait_options *options = &waits->ledger.options;
+    uint64_t interval = options->frugal_interval, began = now;
+    if (now + interval / 2 >= waits->next_round) {
+        for (size_t left = waits->timelines.count;
+             left && (options->longest_pooled || now - began < ROUND_BUDGET); left--) {
+            size_t index = waits->next_to_look_at++ * PRIME_STRIDE % waits->timelines.count;
+            const struct timeline *timeline = &waits->timelines.items[index];
+            bool is_short = began < timeline->clues.began + interval / 3;
+            uint64_t before = now, *paid_until = &waits->short_looks_paid_until;
+            if (timeline->phase == PHASE_ENDED || (is_short && began < *paid_until))
+                continue;
+            TRY(look_at(waits, index, &now));
+            if (is_short && now > before)
+                *paid_until = began + MIN((now - before) * TIME_PER_SHORT_LOOKS, 4 * interval);
+        }
+        waits->next_to_look_at += hash_mix(now, 0) % (waits->timelines.count + 1);
+        waits->next_round = began + interval - hash_mix(now, 1) % (interval / 8);
+    }
+    *next = MIN(*next, waits->next_round);
+    return 0;
+}
+
 int waits_look(struct waits *waits, uint64_t now, uint64_t *next)
 {
     enum {
         WORTH_EAGERNESS = 20
     }; /* one part in this many of the elapsed time */
+    if (waits->ledger.options.frugal_interval)
+        return look_frugally(waits, now, next);
     if (now < waits->next_round) {
         *next = MIN(*next, waits->next_round);
         return 0;
