@@ -118,9 +118,7 @@ int source_line(struct source *source, struct span *line)
     source->line_number += length > 0;
     if (length)
         source->lacks_newline = end[-1] != source->newline;
-    while (end > start && (end[-1] == '\n' || is_blank(end[-1])))
-        end--;
-    *line = (struct span){start, end};
+    *line = span_trim_line((struct span){start, end});
     return length > 0;
 }
 

@@ -14,6 +14,18 @@ struct span {
     const char *start, *end;
 };
 
+static inline bool is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline struct span span_trim_line(struct span line)
+{
+    while (line.end > line.start && (line.end[-1] == '\n' || is_blank(line.end[-1])))
+        line.end--;
+    return line;
+}
+
 /* Lines of one kind that a reader wants to warn of. A zeroed one is empty. */
 struct line_tally {
     uint64_t count, first_number, last_number;
@@ -67,6 +79,27 @@ static inline void source_put_back(struct source *source, struct span line)
     source->line_number--;
 }
 
+/* For looking ahead: the line that begins at `*next`, as source_line would give it, if all of it
+ * has been read. Moves `*next` past it. */
+static inline bool source_peek_line(const struct source *source, const char **next,
+                                    struct span *line)
+{
+    const char *end = memchr(*next, source->newline, source_ahead(source).end - *next);
+    if (!end)
+        return false;
+    *line = span_trim_line((struct span){*next, end + 1});
+    *next = end + 1;
+    return true;
+}
+
+/* Takes the next line, for which source_peek_line has given `next`. */
+static inline void source_take_peeked(struct source *source, const char *next)
+{
+    source->next = next - source->buffer.items;
+    source->line_number++;
+    source->lacks_newline = false;
+}
+
 /* Prepares for source_line. Fails, naming the cause, if the input is not text. */
 int source_begin_text(struct source *source);
 /* Counts `line`, the last one taken. */
@@ -96,11 +129,6 @@ static inline size_t span_length(struct span span)
 static inline struct span span_of(const char *text)
 {
     return (struct span){text, text + strlen(text)};
-}
-
-static inline bool is_blank(char c)
-{
-    return c == ' ' || c == '\t' || c == '\r';
 }
 
 static inline bool is_digit(char c)

@@ -25,7 +25,13 @@ struct collapser {
     char other_event[64];
 
     struct bytes text;
-    VEC(uint32_t) key;
+    /* Samples whose stacks are yet to be looked up, which is faster for many at once. */
+    VEC(uint32_t) keys;
+    struct pending_sample {
+        size_t key_end;
+        uint64_t period;
+    } pending[INTERNER_BATCH];
+    size_t pending_count;
 };
 
 int collapser_create(const struct collapse_options *options, struct collapser **collapser)
@@ -51,7 +57,7 @@ void collapser_destroy(struct collapser *collapser)
     vec_deinit(&collapser->frame_pieces[0]);
     vec_deinit(&collapser->frame_pieces[1]);
     vec_deinit(&collapser->text);
-    vec_deinit(&collapser->key);
+    vec_deinit(&collapser->keys);
     free(collapser);
 }
 
@@ -86,12 +92,34 @@ static int thread_piece(struct collapser *collapser, const struct script_header 
     return intern_text(collapser);
 }
 
+static int add_pending_samples(struct collapser *collapser)
+{
+    size_t count = EXCHANGE(collapser->pending_count, 0), start = collapser->keys.count = 0;
+    struct interned keys[INTERNER_BATCH] = {0};
+    for (size_t i = 0; i < count; start = collapser->pending[i++].key_end)
+        keys[i] = (struct interned){(const char *)(collapser->keys.items + start),
+                                    (collapser->pending[i].key_end - start) * sizeof(uint32_t)};
+    int stacks[INTERNER_BATCH];
+    interner_find_many(&collapser->stacks, keys, count, stacks);
+    for (size_t i = 0; i < count; i++) {
+        size_t stack = stacks[i] >= 0
+                           ? stacks[i]
+                           : TRY(interner_add(&collapser->stacks, keys[i].text, keys[i].length));
+        TRY(vec_extend(&collapser->weights, stack + 1));
+        uint64_t *weight = &collapser->weights.items[stack];
+        if (__builtin_add_overflow(*weight, collapser->pending[i].period, weight))
+            return error_set(ERANGE, "its periods add up to more than 64 bits hold");
+    }
+    return 0;
+}
+
 static int add_sample(struct collapser *collapser, const struct script_scanner *scanner)
 {
     bool is_java = span_starts_with(scanner->header.comm, "java");
     TRY(vec_extend(&collapser->frame_pieces[is_java], scanner->frames.count));
-    collapser->key.count = 0;
-    TRY(vec_push(&collapser->key, TRY(thread_piece(collapser, &scanner->header))));
+    TRY(vec_reserve(&collapser->keys, collapser->keys.count + scanner->stack.count + 1));
+    uint32_t *key = collapser->keys.items + collapser->keys.count;
+    *key++ = TRY(thread_piece(collapser, &scanner->header));
     for (size_t i = scanner->stack.count; i--;) {
         uint32_t frame = scanner->stack.items[i];
         int *piece = &collapser->frame_pieces[is_java].items[frame];
@@ -100,15 +128,12 @@ static int add_sample(struct collapser *collapser, const struct script_scanner *
                            &collapser->text));
             *piece = TRY(intern_text(collapser)) + 1;
         }
-        TRY(vec_push(&collapser->key, *piece - 1));
+        *key++ = *piece - 1;
     }
-    size_t stack = TRY(interner_add(&collapser->stacks, (const char *)collapser->key.items,
-                                    collapser->key.count * sizeof(uint32_t)));
-    TRY(vec_extend(&collapser->weights, stack + 1));
-    uint64_t *weight = &collapser->weights.items[stack];
-    if (__builtin_add_overflow(*weight, scanner->header.period, weight))
-        return error_set(ERANGE, "its periods add up to more than 64 bits hold");
-    return 0;
+    collapser->keys.count = key - collapser->keys.items;
+    collapser->pending[collapser->pending_count++] =
+        (struct pending_sample){collapser->keys.count, scanner->header.period};
+    return collapser->pending_count == INTERNER_BATCH ? add_pending_samples(collapser) : 0;
 }
 
 static int filter_sample(struct collapser *collapser, const struct script_scanner *scanner)
@@ -144,6 +169,7 @@ static int read_source(struct collapser *collapser, struct source *source)
     collapser->frame_pieces[0].count = collapser->frame_pieces[1].count = collapser->left_out = 0;
     while (TRY(script_scanner_next(&scanner)))
         TRY(filter_sample(collapser, &scanner));
+    TRY(add_pending_samples(collapser));
     if (scanner.lost)
         TRY(source_warn(source, collapser->notices, NULL, "perf lost %s samples",
                         format_count(scanner.lost).text));

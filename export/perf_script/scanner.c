@@ -11,7 +11,6 @@ void script_scanner_deinit(struct script_scanner *scanner)
     vec_deinit(&scanner->stack);
     vec_deinit(&scanner->frames);
     interner_deinit(&scanner->frame_lines);
-    vec_deinit(&scanner->last_callers);
     vec_deinit(&scanner->header_line);
     vec_deinit(&scanner->frame_line);
 }
@@ -55,12 +54,10 @@ static bool ends_stack(struct span line)
            (line.start[0] == ' ' && !span_length(script_without_trailer(line)));
 }
 
-static int push_frame(struct script_scanner *scanner, int id)
+static inline int push_frame(struct script_scanner *scanner, int id)
 {
     if (scanner->stack.count == PROFILE_MAX_DEPTH)
         return source_too_deep(scanner->source);
-    if (scanner->stack.count)
-        scanner->last_callers.items[*vec_last(&scanner->stack)] = id;
     return vec_push(&scanner->stack, id);
 }
 
@@ -74,7 +71,6 @@ static int add_frame(struct script_scanner *scanner, struct span line)
         struct script_frame frame;
         script_parse_frame((struct span){copy, copy + span_length(line)}, &frame);
         TRY(vec_push(&scanner->frames, frame));
-        TRY(vec_push(&scanner->last_callers, id));
     }
     return push_frame(scanner, id);
 }
@@ -110,37 +106,60 @@ static int add_unfamiliar_line(struct script_scanner *scanner, struct span line)
     return 0;
 }
 
-/* A function mostly has the same caller as last time, which saves hashing the line. */
-static int find_frame(const struct script_scanner *scanner, struct span line)
+/* Takes a line that does not end the stack. Returns false if it is the next header instead. */
+static int take_stack_line(struct script_scanner *scanner, struct span line)
 {
-    size_t length = span_length(line);
-    if (scanner->stack.count) {
-        uint32_t guess = scanner->last_callers.items[*vec_last(&scanner->stack)];
-        const struct interned *text = &scanner->frame_lines.strings.items[guess];
-        if (text->length == length && memcmp(text->text, line.start, length) == 0)
-            return (int)guess;
+    int id = interner_find(&scanner->frame_lines, line.start, span_length(line));
+    if (id < 0 && is_header(line))
+        return false;
+    TRY(id >= 0 ? push_frame(scanner, id) : add_unfamiliar_line(scanner, line));
+    return true;
+}
+
+/* The fast way through most of a stack: the lines that are read already are looked up together. */
+static int read_indented_lines(struct script_scanner *scanner)
+{
+    struct source *source = scanner->source;
+    for (size_t count = INTERNER_BATCH; count == INTERNER_BATCH;) {
+        struct interned texts[INTERNER_BATCH];
+        const char *next = source_ahead(source).start, *ends[INTERNER_BATCH];
+        struct span line;
+        for (count = 0; count < INTERNER_BATCH && source_peek_line(source, &next, &line) &&
+                        !ends_stack(line) && is_blank(line.start[0]);
+             count++) {
+            texts[count] = (struct interned){line.start, span_length(line)};
+            ends[count] = next;
+        }
+        int ids[INTERNER_BATCH];
+        interner_find_many(&scanner->frame_lines, texts, count, ids);
+        for (size_t i = 0; i < count; i++) {
+            line = (struct span){texts[i].text, texts[i].text + texts[i].length};
+            source_take_peeked(source, ends[i]);
+            if (ids[i] >= 0) {
+                TRY(push_frame(scanner, ids[i]));
+            } else if (!TRY(take_stack_line(scanner, line))) {
+                source_put_back(source, line);
+                return 0;
+            }
+        }
     }
-    return interner_find(&scanner->frame_lines, line.start, length);
+    return 0;
 }
 
 /* A blank line or the next header ends a stack, so blank lines may be missing. */
 static int read_stack(struct script_scanner *scanner)
 {
     bool after_blank = false;
+    TRY(read_indented_lines(scanner));
     for (struct span line; TRY(source_line(scanner->source, &line));) {
         if (ends_stack(line)) {
             after_blank = scanner->stack.count || scanner->header.is_bare;
             continue;
         }
         /* A frame here has lost its header, and must not join this sample. */
-        int id = after_blank ? -1 : find_frame(scanner, line);
-        if (id >= 0) {
-            TRY(push_frame(scanner, id));
-        } else if (after_blank || is_header(line)) {
+        if (after_blank || !TRY(take_stack_line(scanner, line))) {
             source_put_back(scanner->source, line);
             break;
-        } else {
-            TRY(add_unfamiliar_line(scanner, line));
         }
     }
     return 0;

@@ -15,7 +15,6 @@ struct script_scanner {
     /* Each distinct frame line so far. Most lines repeat, and are parsed only once. */
     VEC(struct script_frame) frames;
     struct interner frame_lines;
-    VEC(uint32_t) last_callers; /* by frame: the one that followed it last time */
     struct bytes header_line, frame_line;
     uint64_t samples;
     bool has_full_headers, has_bare_headers;

@@ -20,6 +20,11 @@ uint64_t hash_bytes(const void *bytes, size_t length)
     return hash_mix(word, hash);
 }
 
+static bool is_same(const struct interned *string, const char *text, size_t length)
+{
+    return string->length == length && memcmp(string->text, text, length) == 0;
+}
+
 /* Strings with the same hash are stored under tags 0, 1, 2 and so on. If the string is absent,
  * `*tag` is left at the first unused tag. */
 static int lookup(const struct interner *interner, const char *text, size_t length, uint64_t hash,
@@ -29,8 +34,7 @@ static int lookup(const struct interner *interner, const char *text, size_t leng
         int id = map_get(&interner->index, hash, *tag);
         if (id < 0)
             return -1;
-        const struct interned *string = &interner->strings.items[id];
-        if (string->length == length && memcmp(string->text, text, length) == 0)
+        if (is_same(&interner->strings.items[id], text, length))
             return id;
     }
 }
@@ -39,6 +43,33 @@ int interner_find(const struct interner *interner, const char *text, size_t leng
 {
     uint32_t tag;
     return lookup(interner, text, length, hash_bytes(text, length), &tag);
+}
+
+/* A look-up misses the cache three times in a row: at the slot, the entry and the text. Taking each
+ * step for all the strings before the next one lets their misses overlap. */
+void interner_find_many(const struct interner *interner, const struct interned *wanted,
+                        size_t count, int *ids)
+{
+    const struct interned *strings = interner->strings.items;
+    uint64_t hashes[INTERNER_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_bytes(wanted[i].text, wanted[i].length);
+        map_prefetch(&interner->index, hashes[i], 0);
+    }
+    for (size_t i = 0; i < count; i++)
+        if ((ids[i] = map_get(&interner->index, hashes[i], 0)) >= 0)
+            __builtin_prefetch(&strings[ids[i]]);
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] >= 0) {
+            __builtin_prefetch(strings[ids[i]].text);
+            __builtin_prefetch(strings[ids[i]].text + strings[ids[i]].length);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t tag;
+        if (ids[i] >= 0 && !is_same(&strings[ids[i]], wanted[i].text, wanted[i].length))
+            ids[i] = lookup(interner, wanted[i].text, wanted[i].length, hashes[i], &tag);
+    }
 }
 
 int interner_add(struct interner *interner, const char *text, size_t length)
