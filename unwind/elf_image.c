@@ -3,11 +3,18 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/prefetch.h"
+#include "unwind/guarded_map.h"
+
 enum {
     BLOCK_BYTES = 4096,
     BLOCK_SLOTS = 1024,
     MAX_SEGMENTS = 1024,
+    /* Mapped pages count as ptk's memory, and the kernel maps many around each one that is read. */
+    MOST_MAPPED_CODE = 32 << 20,
 };
+
+static _Atomic size_t all_mapped_code;
 
 struct image_block {
     uint64_t offset;
@@ -80,6 +87,23 @@ void elf_image_deinit(struct elf_image *image)
     vec_deinit(&image->segments);
     elf_end(image->elf);
     free(image->bytes);
+    guarded_map_destroy(image->map);
+    all_mapped_code -= image->mapped_code;
+}
+
+struct reader elf_image_map(struct elf_image *image)
+{
+    image->map = guarded_map_create(image->fd, &image->mapped.next, &image->mapped.left);
+    return image->mapped;
+}
+
+void elf_image_read_code_from_map(struct elf_image *image)
+{
+    size_t size = 0;
+    vec_each(segment, &image->segments)
+        size += segment->p_flags & PF_X ? MIN(segment->p_filesz, image->mapped.left) : 0;
+    if (!image->mapped_code && all_mapped_code + size <= MOST_MAPPED_CODE)
+        all_mapped_code += image->mapped_code = size;
 }
 
 const GElf_Phdr *elf_image_segment(const struct elf_image *image, uint64_t address)
@@ -132,11 +156,24 @@ static uint64_t find_offset(const struct elf_image *image, uint64_t address, siz
     return segment ? address - segment->p_vaddr + segment->p_offset : 0;
 }
 
+void elf_image_prefetch(const struct elf_image *image, uint64_t address)
+{
+    size_t size = 1;
+    uint64_t offset = find_offset(image, address, &size);
+    if (image->mapped_code && offset < image->mapped.left)
+        prefetch(image->mapped.next + offset);
+}
+
 size_t elf_image_read_once(const struct elf_image *image, uint64_t address, size_t size,
                            void *bytes)
 {
     uint64_t offset = find_offset(image, address, &size);
-    return read_uncached(image, offset, size, bytes);
+    struct reader part =
+        image->mapped_code ? reader_part(image->mapped, offset, size) : (struct reader){0};
+    if (!part.left)
+        return read_uncached(image, offset, size, bytes);
+    memcpy(bytes, part.next, size);
+    return size;
 }
 
 size_t elf_image_read(struct elf_image *image, uint64_t address, size_t size, void *bytes)

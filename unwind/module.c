@@ -7,7 +7,7 @@
 
 static void finish_opening(struct module *module, const struct debug_search *debug)
 {
-    module->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    module->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     module->cfi = (struct cfi){.image = &module->image, .path = module->path, .debug = debug};
     const void *id;
     ssize_t length = dwelf_elf_gnu_build_id(module->image.elf, &id);

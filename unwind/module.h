@@ -1,6 +1,6 @@
 /* One ELF image and the cache of its unwind rules. Many walks may use it at once.
  *
- * The file is untrusted and may shrink at any time, so it is read and never mapped. */
+ * The file is untrusted and may shrink at any time, which does no harm. */
 #pragma once
 
 #include "base/error.h"

@@ -8,6 +8,7 @@
 enum {
     MAX_LANDMARK_BYTES = 32,
     MAX_ROWS_BACK = 16,
+    RULES_WORTH_A_MAP = 256,
 };
 
 static bool landmark_matches(const struct landmark *landmark, const uint8_t *code)
@@ -148,23 +149,54 @@ static struct rule rebase_rule(struct module *module, uint64_t pc, bool after_ca
     return (struct rule){.kind = RULE_NONE};
 }
 
+/* What find_rule gives for ordinary compiled code. It needs no lock, so walks on several threads
+ * can learn one module's rules together. */
+static bool find_plain_rule(const struct module *module, uint64_t pc, unsigned flags,
+                            struct rule *rule)
+{
+    bool after_call = flags & LOOKUP_AFTER_CALL;
+    uint64_t target;
+    if (after_call)
+        elf_image_prefetch(&module->image, pc - 1);
+    return module->is_plain && !(flags & LOOKUP_FROM_SP) &&
+           cfi_find_plain(&module->cfi, pc - after_call, rule) && !(rule->flags & RULE_EH_RETURN) &&
+           (!after_call || infer_call_before(&module->image, pc, &target));
+}
+
+/* Returns the module's own copy, or NULL if memory ran out. Takes over the rule's frame. */
+static const struct rule *share_rule(struct module *module, const struct rule *rule)
+{
+    uint64_t hash = hash_mix(pair_key(rule->cfa_offset, rule->saved), rule->cfa_register);
+    const struct rule **recent = &module->recent_rules[hash % RECENT_RULES];
+    if (*recent && memcmp(*recent, rule, sizeof(*rule)) == 0)
+        return *recent;
+    int id = interner_add(&module->rules, (const char *)rule, sizeof(*rule));
+    if (id < 0) {
+        free(rule->frame);
+        return NULL;
+    }
+    return *recent = (const struct rule *)interner_text(&module->rules, id);
+}
+
 const struct rule *module_learn_rule(struct module *module, uint64_t pc, unsigned flags)
 {
+    struct rule rule;
+    bool is_found = find_plain_rule(module, pc, flags, &rule);
     AUTO_LOCK(&module->lock);
     uint64_t key = pc << LOOKUP_FLAG_BITS | flags;
     const struct rule *known = rule_cache_find(&module->cache, key);
     if (known)
         return known;
     bool after_call = flags & LOOKUP_AFTER_CALL;
-    struct rule rule = flags & LOOKUP_FROM_SP ? rebase_rule(module, pc, after_call)
-                                              : find_rule(module, pc, after_call);
-    int id = interner_add(&module->rules, (const char *)&rule, sizeof(rule));
-    if (id < 0) {
-        free(rule.frame);
-        return NULL;
-    }
-    known = (const struct rule *)interner_text(&module->rules, id);
-    return rule_cache_add(&module->cache, key, known) < 0 ? NULL : known;
+    if (!is_found)
+        rule = flags & LOOKUP_FROM_SP ? rebase_rule(module, pc, after_call)
+                                      : find_rule(module, pc, after_call);
+    if (!module->is_plain && module->go.is_open && !module->go.function_count)
+        module->is_plain = true;
+    if (++module->rules_learnt == RULES_WORTH_A_MAP)
+        elf_image_read_code_from_map(&module->image);
+    known = share_rule(module, &rule);
+    return !known || rule_cache_add(&module->cache, key, known) < 0 ? NULL : known;
 }
 
 int module_call_before(struct module *module, uint64_t pc)

@@ -11,6 +11,7 @@
 
 enum {
     MAX_BUILD_ID_BYTES = 64,
+    RECENT_RULES = 128,
 };
 
 enum lookup_flags {
@@ -29,10 +30,14 @@ enum call_kind {
 
 struct module {
     struct rule_cache cache; /* from a pc and lookup flags */
+    _Atomic bool
+        is_plain; /* its rules come from CFI first, so most can be found without the lock */
     /* Protects the fields below, except the image's headers. It is also needed to read the
      * expressions of a rule's `frame`, because libdw writes to its own state even then. */
     pthread_mutex_t lock;
-    struct interner rules; /* the bytes of each distinct rule */
+    size_t rules_learnt;
+    struct interner rules;                         /* the bytes of each distinct rule */
+    const struct rule *recent_rules[RECENT_RULES]; /* some of them, by a cheap hash */
     struct elf_image image;
     struct cfi cfi;
     struct go_table go;

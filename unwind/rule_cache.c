@@ -18,7 +18,7 @@ static int grow(struct rule_cache *cache)
 {
     struct rule_table *old = cache->table;
     size_t slots = old ? 2 * (old->mask + 1) : FIRST_SLOTS;
-    struct rule_table *table = calloc(1, sizeof(*table) + slots * sizeof(*table->slots));
+    struct rule_table *table = hash_table_alloc(sizeof(*table) + slots * sizeof(*table->slots));
     if (!table)
         return error_no_memory();
     table->outgrown = old;

@@ -1,9 +1,19 @@
 #include "unwind/walk.h"
 
+#include "base/prefetch.h"
 #include "unwind/cursor.h"
 #include "unwind/module_rules.h"
 #include "unwind/runtimes/go_stacks.h"
 #include "unwind/runtimes/jit_step.h"
+
+void walk_prefetch(const struct stack_memory *memory, const struct walk *before)
+{
+    vec_each(frame, &before->frames) {
+        uint64_t offset = frame->sp - sizeof(uint64_t) - memory->base;
+        if (offset < memory->size)
+            prefetch(memory->bytes + offset);
+    }
+}
 
 int walk_dwarf(const struct walk_input *input, struct walk *walk)
 {

@@ -63,4 +63,7 @@ walk_function walk_kernel_chain;
 /* This is in a separate object file, so that only programs that use it link libunwind. */
 walk_function walk_libunwind;
 
+/* Each step reads the stack where the step before has led it, so their cache misses would come one
+ * after the other. This fetches the places where an earlier walk found its return addresses. */
+void walk_prefetch(const struct stack_memory *memory, const struct walk *before);
 void walk_deinit(struct walk *walk);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/prefetch.h"
+
 /* Records are aligned to 8 bytes, so no word of one is split by the ring's end. */
 static const void *ring_at(const struct ring *ring, uint64_t position)
 {
@@ -52,15 +54,14 @@ static void prefetch_next(const struct ring_cursor *cursor, size_t size)
 {
     enum {
         LARGE = 1024,
-        CACHE_LINE = 64,
         START_BYTES = 16 * CACHE_LINE,
     };
     if (size < LARGE || cursor->head - cursor->tail < 2 * size)
         return;
     for (size_t offset = 0; offset < START_BYTES; offset += CACHE_LINE)
-        __builtin_prefetch(ring_at(cursor->ring, cursor->tail + offset));
-    __builtin_prefetch(ring_at(cursor->ring, cursor->tail + 2 * size - sizeof(uint64_t)));
-    __builtin_prefetch(ring_at(cursor->ring, cursor->tail + 2 * size));
+        prefetch(ring_at(cursor->ring, cursor->tail + offset));
+    prefetch(ring_at(cursor->ring, cursor->tail + 2 * size - sizeof(uint64_t)));
+    prefetch(ring_at(cursor->ring, cursor->tail + 2 * size));
 }
 
 static void sift_down(struct ring_cursor *heap, size_t count, size_t parent)

@@ -134,29 +134,3 @@ struct record {
         struct record_loss loss;
     };
 };
-
-static inline void prefetch_bytes(const void *bytes, size_t size)
-{
-    enum {
-        CACHE_LINE = 64
-    };
-    for (size_t offset = 0; offset < size; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)bytes + offset);
-}
-
-static inline void record_prefetch(const struct record *record)
-{
-    prefetch_bytes(record, sizeof(*record));
-}
-
-/* Another CPU wrote the sample. A walk would miss the cache at each frame, one after the other. */
-static inline void sample_prefetch(const struct record_sample *sample)
-{
-    enum {
-        REGISTER_BYTES = 192,
-        STACK_BYTES = 2048,
-    };
-    if (sample->registers)
-        prefetch_bytes(sample->registers, REGISTER_BYTES);
-    prefetch_bytes(sample->stack, MIN(sample->stack_size, STACK_BYTES));
-}

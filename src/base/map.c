@@ -1,9 +1,26 @@
 #include "base/map.h"
 
+#include <sys/mman.h>
+
+/* A table is probed before it is written, which would take two page faults for each fresh page. */
+void *hash_table_alloc(size_t bytes)
+{
+    enum {
+        POPULATE_WRITE = 23, /* the advice of Linux 5.14, which older headers lack */
+        WORTH_A_CALL = 64 << 10,
+    };
+    char *table = calloc(1, bytes);
+    if (table && bytes >= WORTH_A_CALL) {
+        size_t before = (uintptr_t)table % getpagesize();
+        madvise(table - before, before + bytes, POPULATE_WRITE);
+    }
+    return table;
+}
+
 static int map_grow(struct map *map)
 {
     size_t size = map->slots ? (map->mask + 1) * 2 : 16;
-    struct map grown = {calloc(size, sizeof(struct map_slot)), map->count, size - 1};
+    struct map grown = {hash_table_alloc(size * sizeof(struct map_slot)), map->count, size - 1};
     if (!grown.slots)
         return error_no_memory();
     for (size_t i = 0; map->slots && i <= map->mask; i++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/prefetch.h"
 
 struct map_slot {
     uint64_t key;
@@ -45,8 +46,11 @@ static inline int map_get(const struct map *map, uint64_t key, uint32_t tag)
 static inline void map_prefetch(const struct map *map, uint64_t key, uint32_t tag)
 {
     if (map->slots)
-        __builtin_prefetch(&map->slots[hash_mix(key, tag) & map->mask]);
+        prefetch(&map->slots[hash_mix(key, tag) & map->mask]);
 }
+
+/* Zeroed memory from malloc for a hash table, all of whose pages are going to be used; or NULL. */
+void *hash_table_alloc(size_t bytes);
 
 /* Adds or replaces, and returns `value`, which must be below INT_MAX. */
 int map_put(struct map *map, uint64_t key, uint32_t tag, uint32_t value);

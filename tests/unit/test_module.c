@@ -7,7 +7,8 @@
 
 #include "unit.h"
 #include "unwind/arch/isa.h"
-#include "unwind/cfi/plain.h"
+#include "unwind/cfi/expression.h"
+#include "unwind/guarded_map.h"
 #include "unwind/module_rules.h"
 #include "unwind/symbols/elf_file.h"
 #include "unwind/walk.h"
@@ -69,8 +70,24 @@ static void walk_everywhere(struct module *module, uint64_t *seed)
         walk_noise(module, text.sh_addr + random_below(seed, text.sh_size), seed);
 }
 
+/* Replaces the rule by what its expression gives at this address. */
+static void evaluate_plt_rule(uint64_t pc, struct rule *rule)
+{
+    struct registers registers;
+    registers_from_sp_pc(STACK_BASE, pc, &registers);
+    Dwarf_Op *ops;
+    size_t count;
+    struct expression_result cfa;
+    assert_int_equal(dwarf_frame_cfa(rule->frame, &ops, &count), 0);
+    assert_true(expression_evaluate(
+        ops, count, &(struct expression_context){&registers, &(struct stack_memory){0}, 0}, &cfa));
+    free(rule->frame);
+    *rule = (struct rule){RULE_OFFSETS, .cfa_register = HOST_ISA->sp,
+                          .cfa_offset = (int32_t)(cfa.number - STACK_BASE), .return_offset = -8};
+}
+
 /* Returns for how many addresses the shortcut gave the rule. */
-static size_t compare_with_libdw(const char *path, uint64_t stride)
+static size_t compare_with_libdw(const char *path, const char *section, uint64_t stride)
 {
     AUTO_CLOSE int fd = OK(open(path, O_RDONLY));
     CLEANUP(cleanup_module) struct module *ours = NULL;
@@ -79,7 +96,7 @@ static size_t compare_with_libdw(const char *path, uint64_t stride)
     OK(module_open(fd, path, NULL, &theirs));
     theirs->cfi.libdw_only = true;
     GElf_Shdr code;
-    assert_non_null(elf_file_section(ours->image.elf, ".text", &code));
+    assert_non_null(elf_file_section(ours->image.elf, section, &code));
     size_t plain = 0;
     for (uint64_t pc = code.sh_addr; pc < code.sh_addr + code.sh_size; pc += stride) {
         struct cfi_row row, expected;
@@ -87,24 +104,30 @@ static size_t compare_with_libdw(const char *path, uint64_t stride)
         assert_int_equal(found, cfi_find(&theirs->cfi, pc, &expected));
         if (!found)
             continue;
+        if (row.rule.kind == RULE_OFFSETS && expected.rule.kind == RULE_GENERAL)
+            evaluate_plt_rule(pc, &expected.rule);
         free(TAKE(row.rule.frame));
         free(TAKE(expected.rule.frame));
         assert_memory_equal(&row.rule, &expected.rule, sizeof(row.rule));
         assert_int_equal(row.end, expected.end);
         assert_in_range(row.start, expected.start, pc);
-        struct cfi_entry found_entry;
-        plain += cfi_entries_find(&ours->cfi.tables[CFI_EH_FRAME].entries, pc, &found_entry) &&
-                 cfi_plain_find(HOST_ISA, &found_entry, pc, &row);
+        bool is_plain = cfi_find_plain(&ours->cfi, pc, &row.rule);
+        if (is_plain)
+            assert_memory_equal(&row.rule, &expected.rule, sizeof(row.rule));
+        plain += is_plain;
     }
     return plain;
 }
 
 static void plain_rows_are_those_of_libdw(UNUSED void **state)
 {
-    assert_true(compare_with_libdw("/proc/self/exe", HOST_ISA->code_unit) > text.sh_size / 8);
+    assert_true(compare_with_libdw("/proc/self/exe", ".text", HOST_ISA->code_unit) >
+                text.sh_size / 8);
     Dl_info libc;
     assert_true(dladdr(stdin, &libc));
-    assert_true(compare_with_libdw(libc.dli_fname, 3UL * HOST_ISA->code_unit) > 10000);
+    assert_true(compare_with_libdw(libc.dli_fname, ".text", 3UL * HOST_ISA->code_unit) > 10000);
+    if (HOST_ISA == &isa_x86_64)
+        assert_true(compare_with_libdw(libc.dli_fname, ".plt", 1) > 32);
 }
 
 static void what_is_not_elf_is_refused(UNUSED void **state)
@@ -128,6 +151,28 @@ static void a_file_may_shrink_after_it_was_opened(UNUSED void **state)
         OK(ftruncate(fd, (off_t)sizes[i]));
         walk_everywhere(module, &seed);
     }
+}
+
+/* Enough rules are learnt first for the code to be read from the map too. */
+static void a_file_may_shrink_while_it_is_mapped(UNUSED void **state)
+{
+    AUTO_CLOSE int fd = copy_of_self();
+    CLEANUP(cleanup_module) struct module *module = NULL;
+    OK(module_open(fd, "/copy", NULL, &module));
+    for (uint64_t offset = 0; offset < 1000; offset++)
+        assert_non_null(module_rule(module, text.sh_addr + offset, 0));
+    assert_true(module->image.mapped_code > 0);
+    assert_false(guarded_map_has_faulted(module->image.map));
+    OK(ftruncate(fd, 0));
+    uint64_t seed = 4;
+    walk_everywhere(module, &seed);
+    assert_true(guarded_map_has_faulted(module->image.map));
+}
+
+static int allow_maps(void **state)
+{
+    guarded_maps_allow();
+    return find_sections(state);
 }
 
 static void damaged_tables_and_headers_do_no_harm(UNUSED void **state)
@@ -188,5 +233,11 @@ int main(void)
         cmocka_unit_test(each_end_has_its_cause),
         cmocka_unit_test(bias_comes_from_the_executable_segment),
     };
-    return cmocka_run_group_tests(tests, find_sections, NULL);
+    const struct CMUnitTest mapped[] = {
+        cmocka_unit_test(plain_rows_are_those_of_libdw),
+        cmocka_unit_test(a_file_may_shrink_while_it_is_mapped),
+        cmocka_unit_test(damaged_tables_and_headers_do_no_harm),
+    };
+    int failures = cmocka_run_group_tests(tests, find_sections, NULL);
+    return failures + cmocka_run_group_tests(mapped, allow_maps, NULL);
 }

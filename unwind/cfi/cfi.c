@@ -64,7 +64,7 @@ static void open_eh_frame(const struct elf_image *image, struct cfi_table *table
     struct cfi_entries *entries = &table->entries;
     if (elf_file_section(image->elf, ".eh_frame", NULL)
             ? cfi_entries_init_eh(entries, image->elf, MAX_TABLE_BYTES) &&
-                  (entries->index_count || cfi_guard_admits_all(entries))
+                  (entries->index.count || cfi_guard_admits_all(entries))
             : is_small_and_trusted(image->fd))
         table->rows = dwarf_getcfi_elf(image->elf);
 }
@@ -72,9 +72,8 @@ static void open_eh_frame(const struct elf_image *image, struct cfi_table *table
 static Dwarf_CFI *rows_of(struct cfi *cfi, enum cfi_source source)
 {
     struct cfi_table *table = &cfi->tables[source];
-    if (source < cfi->opened)
+    if (EXCHANGE(table->is_open, true))
         return table->rows;
-    cfi->opened = source + 1;
     if (source == CFI_EH_FRAME)
         open_eh_frame(cfi->image, table);
     else if (source == CFI_DEBUG_FRAME)
@@ -82,6 +81,27 @@ static Dwarf_CFI *rows_of(struct cfi *cfi, enum cfi_source source)
     else if (cfi->path && !cfi->tables[CFI_DEBUG_FRAME].rows)
         open_separate_file(cfi, table);
     return table->rows;
+}
+
+/* The table of a mapped file is read where it lies. Otherwise this shares libdw's copy. */
+static struct plain_table *open_plain_table(struct cfi *cfi)
+{
+    struct elf_image *image = cfi->image;
+    GElf_Shdr frames, index;
+    if (!elf_file_section(image->elf, ".eh_frame", &frames) ||
+        !elf_file_section(image->elf, ".eh_frame_hdr", &index) ||
+        frames.sh_size > MAX_TABLE_BYTES || index.sh_size > frames.sh_size)
+        return NULL;
+    struct reader file = elf_image_map(image);
+    struct reader contents = reader_part(file, frames.sh_offset, frames.sh_size);
+    struct cfi_index sorted = cfi_index_read(reader_part(file, index.sh_offset, index.sh_size),
+                                             index.sh_addr, frames.sh_addr);
+    if (!file.left && rows_of(cfi, CFI_EH_FRAME)) {
+        const struct cfi_entries *entries = &cfi->tables[CFI_EH_FRAME].entries;
+        contents = reader_over(entries->frames->d_buf, entries->frames->d_size);
+        sorted = entries->index;
+    }
+    return sorted.count && contents.left ? plain_table_create(image->isa, contents, sorted) : NULL;
 }
 
 enum place {
@@ -208,19 +228,30 @@ static bool describe(const struct isa *isa, Dwarf_Frame *frame, struct cfi_row *
 static bool find_row(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
     const struct isa *isa = cfi->image->isa;
+    if (!cfi->libdw_only && !EXCHANGE(cfi->has_tried_plain, true))
+        cfi->plain = open_plain_table(cfi);
+    if (cfi->plain && row->source == CFI_EH_FRAME) {
+        struct plain_row range = {0};
+        enum plain_answer answer = plain_table_find(cfi->plain, address, &row->rule, &range);
+        row->start = range.start;
+        row->end = range.end;
+        if (answer != PLAIN_ASK_LIBDW)
+            return answer == PLAIN_FOUND && finish_offsets(isa, &row->rule);
+    }
     Dwarf_CFI *rows = rows_of(cfi, row->source);
     const struct cfi_entries *entries = &cfi->tables[row->source].entries;
-    if (rows && entries->index_count) {
-        struct cfi_entry entry;
-        if (!cfi_entries_find(entries, address, &entry))
-            return false;
-        if (!cfi->libdw_only && cfi_plain_find(isa, &entry, address, row))
-            return finish_offsets(isa, &row->rule);
-        if (!cfi_guard_admits(entries, &entry))
-            return false;
-    }
+    struct cfi_entry entry;
+    if (rows && entries->index.count &&
+        !(cfi_entries_find(entries, address, &entry) && cfi_guard_admits(entries, &entry)))
+        return false;
     Dwarf_Frame *frame;
     return rows && dwarf_cfi_addrframe(rows, address, &frame) == 0 && describe(isa, frame, row);
+}
+
+static bool may_be_hint(const struct isa *isa, const struct rule *rule, uint64_t address,
+                        uint64_t row_end)
+{
+    return rule->return_in_link && row_end == address + isa->code_unit;
 }
 
 /* The dynamic linker's resolver starts with a nop or a bti, where its CFI does not yet describe the
@@ -243,11 +274,20 @@ bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_row *row)
     for (row->source = 0; isa && row->source < CFI_SOURCE_COUNT; row->source++) {
         if (!find_row(cfi, address, row))
             continue;
-        if (row->rule.return_in_link && row->end == address + isa->code_unit)
+        if (may_be_hint(isa, &row->rule, address, row->end))
             look_past_hint(cfi, address, row);
         return true;
     }
     return false;
+}
+
+bool cfi_find_plain(const struct cfi *cfi, uint64_t address, struct rule *rule)
+{
+    const struct isa *isa = cfi->image->isa;
+    struct plain_table *table = cfi->plain;
+    struct plain_row row;
+    return table && plain_table_find(table, address, rule, &row) == PLAIN_FOUND &&
+           !may_be_hint(isa, rule, address, row.end) && finish_offsets(isa, rule);
 }
 
 bool cfi_covers(struct cfi *cfi, uint64_t address)
@@ -261,6 +301,7 @@ bool cfi_covers(struct cfi *cfi, uint64_t address)
 
 void cfi_deinit(struct cfi *cfi)
 {
+    plain_table_destroy(cfi->plain);
     dwarf_cfi_end(cfi->tables[CFI_EH_FRAME].rows);
     for (int source = CFI_DEBUG_FRAME; source < CFI_SOURCE_COUNT; source++) {
         dwarf_end(cfi->tables[source].dwarf);

@@ -24,8 +24,10 @@ struct cfi {
     const struct debug_search *debug;
 
     bool libdw_only; /* skips plain.c, so that tests can compare it with libdw */
-    unsigned opened; /* sources that were tried */
+    bool has_tried_plain;
+    struct plain_table *_Atomic plain; /* of .eh_frame, or NULL */
     struct cfi_table {
+        bool is_open; /* or was tried */
         Dwarf_CFI *rows;
         struct cfi_entries entries;
         /* For a .debug_frame: its contents, and libelf's and libdw's handles on them. */
@@ -45,5 +47,8 @@ struct cfi_row {
 
 /* False if no table covers `address`. The caller frees row->rule.frame. */
 bool cfi_find(struct cfi *cfi, uint64_t address, struct cfi_row *row);
+/* Finds the same rule if it is a plain one, and cfi_find has been called before. Only this function
+ * may be called by many threads at once, and beside the others. */
+bool cfi_find_plain(const struct cfi *cfi, uint64_t address, struct rule *rule);
 bool cfi_covers(struct cfi *cfi, uint64_t address);
 void cfi_deinit(struct cfi *cfi);

@@ -4,20 +4,16 @@
 
 #include "unwind/symbols/elf_file.h"
 
-enum {
-    MAX_CIE_BYTES = 1024,
-    INDEX_ENTRY_BYTES = 8,
-};
-
-uint64_t cfi_read_address(const struct cfi_entries *entries, struct reader *reader,
-                          uint8_t encoding)
+uint64_t cfi_read_address(const unsigned char *ident, struct reader *reader, uint8_t encoding)
 {
     unsigned format = encoding & 7;
     reader->failed |= format > DW_EH_PE_udata8 || (encoding & 0x70) >= DW_EH_PE_aligned;
     if (reader->failed)
         return 0;
+    if (format == DW_EH_PE_udata4)
+        return reader_u32(reader);
     if (format == DW_EH_PE_absptr)
-        return reader_unsigned(reader, entries->ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
+        return reader_unsigned(reader, ident[EI_CLASS] == ELFCLASS32 ? 4 : 8);
     return format == DW_EH_PE_uleb128 ? reader_varint(reader)
                                       : reader_unsigned(reader, 1U << (format - 1));
 }
@@ -37,64 +33,88 @@ static bool find_encoding(const struct cfi_entries *entries, const Dwarf_CIE *ci
         else if (*letter == 'L')
             reader_take(&data, 1);
         else if (*letter == 'P')
-            cfi_read_address(entries, &data, reader_unsigned(&data, 1));
+            cfi_read_address(entries->ident, &data, reader_unsigned(&data, 1));
         else if (!strchr("SBG", *letter))
             return false;
     }
     return !data.failed;
 }
 
-bool cfi_entries_read(const struct cfi_entries *entries, const Dwarf_FDE *fde,
-                      struct cfi_entry *entry)
+bool cfi_entries_read_cie(const struct cfi_entries *entries, uint64_t offset,
+                          struct cfi_entry *entry)
 {
     Dwarf_CFI_Entry common;
     Dwarf_Off next;
-    if (dwarf_next_cfi(entries->ident, entries->frames, entries->is_eh, fde->CIE_pointer, &next,
-                       &common) != 0 ||
-        !dwarf_cfi_cie_p(&common) || next - fde->CIE_pointer > MAX_CIE_BYTES ||
+    if (dwarf_next_cfi(entries->ident, entries->frames, entries->is_eh, offset, &next, &common) !=
+            0 ||
+        !dwarf_cfi_cie_p(&common) || next - offset > MAX_CIE_BYTES ||
         !find_encoding(entries, &common.cie, &entry->encoding))
         return false;
     const uint8_t *first = common.cie.initial_instructions;
     entry->cie = common.cie;
     entry->initial = reader_over(first, common.cie.initial_instructions_end - first);
-    entry->own = reader_over(fde->start, fde->end - fde->start);
-    cfi_read_address(entries, &entry->own, entry->encoding);
-    entry->size = cfi_read_address(entries, &entry->own, entry->encoding);
-    if (common.cie.augmentation[0] == 'z')
-        reader_take(&entry->own, reader_varint(&entry->own));
-    return entry->initial.left <= MAX_CIE_BYTES && !entry->own.failed;
+    return entry->initial.left <= MAX_CIE_BYTES;
 }
 
-/* An entry has two words: the address of a function, and that of its FDE. */
-static uint64_t index_word(const struct cfi_entries *entries, size_t entry, size_t word)
+uint64_t cfi_read_entry_head(const unsigned char *ident, struct reader *reader, uint8_t encoding,
+                             bool has_augmentation_data)
 {
-    int32_t relative;
-    memcpy(&relative, entries->index + entry * INDEX_ENTRY_BYTES + word * sizeof(relative),
-           sizeof(relative));
-    return entries->index_address + relative;
+    cfi_read_address(ident, reader, encoding);
+    uint64_t size = cfi_read_address(ident, reader, encoding);
+    if (has_augmentation_data)
+        reader_take(reader, reader_varint(reader));
+    return size;
 }
 
-static bool take_index(struct cfi_entries *entries, Elf_Scn *section, const GElf_Shdr *header)
+bool cfi_entries_read(const struct cfi_entries *entries, const Dwarf_FDE *fde,
+                      struct cfi_entry *entry)
+{
+    if (!cfi_entries_read_cie(entries, fde->CIE_pointer, entry))
+        return false;
+    entry->own = reader_over(fde->start, fde->end - fde->start);
+    cfi_read_entry_head(entries->ident, &entry->own, entry->encoding,
+                        entry->cie.augmentation[0] == 'z');
+    return !entry->own.failed;
+}
+
+struct cfi_index cfi_index_read(struct reader contents, uint64_t address, uint64_t frames_address)
 {
     static const uint8_t usual[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
                                     DW_EH_PE_datarel | DW_EH_PE_sdata4};
-    Elf_Data *data = header->sh_size <= entries->frames->d_size ? elf_rawdata(section, NULL) : NULL;
-    if (!data || !data->d_buf || entries->ident[EI_DATA] != ELFDATA2LSB)
-        return false;
-    struct reader contents = reader_over(data->d_buf, data->d_size);
     const void *encodings = reader_take(&contents, sizeof(usual));
-    uint64_t frames = header->sh_addr + sizeof(usual) + (int32_t)reader_u32(&contents);
+    uint64_t frames = address + sizeof(usual) + (int32_t)reader_u32(&contents);
     size_t count = reader_u32(&contents);
-    entries->index = reader_take(&contents, count * INDEX_ENTRY_BYTES);
-    entries->index_address = header->sh_addr;
-    if (contents.failed || memcmp(encodings, usual, sizeof(usual)) != 0 ||
-        frames != entries->frames_address)
-        return false;
+    struct cfi_index index = {address, frames, reader_take(&contents, count * 2 * sizeof(int32_t)),
+                              0};
+    if (contents.failed || memcmp(encodings, usual, sizeof(usual)) != 0 || frames != frames_address)
+        return index;
     for (size_t i = 1; i < count; i++)
-        if (index_word(entries, i - 1, 0) > index_word(entries, i, 0))
-            return false;
-    entries->index_count = count;
-    return count;
+        if (cfi_index_function(&index, i - 1) > cfi_index_function(&index, i))
+            return index;
+    index.count = count;
+    return index;
+}
+
+size_t cfi_index_search(const struct cfi_index *index, size_t low, size_t high, uint64_t address)
+{
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (address < cfi_index_function(index, middle))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static bool take_index(struct cfi_entries *entries, uint64_t frames_address, Elf_Scn *section,
+                       const GElf_Shdr *header)
+{
+    Elf_Data *data = header->sh_size <= entries->frames->d_size ? elf_rawdata(section, NULL) : NULL;
+    if (data && data->d_buf && entries->ident[EI_DATA] == ELFDATA2LSB)
+        entries->index =
+            cfi_index_read(reader_over(data->d_buf, data->d_size), header->sh_addr, frames_address);
+    return entries->index.count;
 }
 
 /* libdw uses .eh_frame_hdr only if its section comes before .eh_frame, and the gold linker puts it
@@ -119,13 +139,13 @@ bool cfi_entries_init_eh(struct cfi_entries *entries, Elf *elf, size_t max_size)
         return false;
     *entries = (struct cfi_entries){.ident = (const unsigned char *)elf_getident(elf, NULL),
                                     .frames = elf_rawdata(section, NULL),
-                                    .is_eh = true,
-                                    .frames_address = header.sh_addr};
+                                    .is_eh = true};
+    uint64_t frames_address = header.sh_addr;
     if (!entries->frames || !entries->frames->d_buf)
         return false;
     for (Elf_Scn *other = NULL; (other = elf_nextscn(elf, other)) != section;) {
         if (strcmp(elf_file_describe(elf, other, &header), ".eh_frame_hdr") != 0 ||
-            (!entries->index_count && take_index(entries, other, &header)))
+            (!entries->index.count && take_index(entries, frames_address, other, &header)))
             continue;
         header.sh_name = 0;
         gelf_update_shdr(other, &header);
@@ -142,19 +162,11 @@ bool cfi_entries_init_debug(struct cfi_entries *entries, Elf *elf, Elf_Scn *sect
 
 bool cfi_entries_find(const struct cfi_entries *entries, uint64_t address, struct cfi_entry *entry)
 {
-    size_t low = 0;
-    for (size_t high = entries->index_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (address < index_word(entries, middle, 0))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    if (!low)
+    size_t count = cfi_index_search(&entries->index, 0, entries->index.count, address);
+    if (!count)
         return false;
-    entry->start = index_word(entries, low - 1, 0);
     Dwarf_CFI_Entry found;
-    Dwarf_Off offset = index_word(entries, low - 1, 1) - entries->frames_address, next;
+    Dwarf_Off offset = cfi_index_offset(&entries->index, count - 1), next;
     return offset < entries->frames->d_size &&
            dwarf_next_cfi(entries->ident, entries->frames, true, offset, &next, &found) == 0 &&
            !dwarf_cfi_cie_p(&found) && cfi_entries_read(entries, &found.fde, entry);

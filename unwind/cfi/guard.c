@@ -46,7 +46,7 @@ static bool within_limits(const struct cfi_entries *entries, struct reader code,
                                                               : NULL;
         for (; kind && *kind; kind++) {
             if (*kind == 'a')
-                cfi_read_address(entries, &code, encoding);
+                cfi_read_address(entries->ident, &code, encoding);
             else if (*kind == 'n' || *kind == 'r')
                 code.failed |= reader_varint(&code) > MAX_REGISTER && *kind == 'r';
             else

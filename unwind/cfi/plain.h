@@ -1,12 +1,27 @@
 /* A fast interpreter for the simple CFI that compilers write for ordinary functions. It bypasses
- * libdw, whose search trees and allocations are most of the cost of a rule that is not cached
- * yet. */
+ * libdw, whose search trees and allocations are most of the cost of a rule that is not cached yet.
+ * Any number of threads may use a table at once, and its bytes may lie in a mapped file. */
 #pragma once
 
-#include "unwind/cfi/cfi.h"
+#include "unwind/cfi/entries.h"
+#include "unwind/rule.h"
 
-/* Fills in the row's address range and offsets. Returns false if the entry does not cover
- * `address`, or if it uses anything other than registers saved at offsets from the CFA. The caller
- * then falls back on libdw. */
-bool cfi_plain_find(const struct isa *isa, const struct cfi_entry *entry, uint64_t address,
-                    struct cfi_row *row);
+struct plain_table;
+
+struct plain_row {
+    uint64_t start, end;
+};
+
+enum plain_answer {
+    PLAIN_FOUND,
+    PLAIN_NOT_COVERED,
+    PLAIN_ASK_LIBDW, /* the entry is damaged, or has more than registers at offsets from the CFA */
+};
+
+/* Borrows the bytes of the .eh_frame and of its index. Returns NULL if memory runs out. */
+struct plain_table *plain_table_create(const struct isa *isa, struct reader frames,
+                                       struct cfi_index index);
+void plain_table_destroy(struct plain_table *table);
+
+enum plain_answer plain_table_find(struct plain_table *table, uint64_t address, struct rule *rule,
+                                   struct plain_row *row);

@@ -249,7 +249,15 @@ bool infer_call_before(const struct elf_image *image, uint64_t pc, uint64_t *tar
 
     bool found = false;
     *target = 0;
-    for (unsigned length = isa->code_unit; length <= behind && !*target; length += isa->code_unit) {
+    /* Nothing shorter than x86-64's direct call has a target, so that can be tried first. */
+    enum {
+        X86_CALL_OPCODE = 0xe8,
+        X86_CALL_BYTES = 5,
+    };
+    bool looks_direct =
+        isa == &isa_x86_64 && behind >= X86_CALL_BYTES && end[-X86_CALL_BYTES] == X86_CALL_OPCODE;
+    for (unsigned length = looks_direct ? X86_CALL_BYTES : isa->code_unit;
+         length <= behind && !*target; length += isa->code_unit) {
         struct instruction instruction;
         isa->decode(end - length, &instruction);
         if (instruction.flow != FLOW_CALL || instruction.length != length)

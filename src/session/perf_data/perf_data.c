@@ -21,6 +21,7 @@ struct perf_reader {
 
     VEC(uint64_t) latest; /* by stream: the latest time so far, or ENDED */
     uint64_t last_round;  /* the latest time when perf had last gone through all its buffers */
+    uint64_t settled;     /* no record that is still to be read is earlier than this */
     uint64_t samples, undecodable;
     bool lacks_mappings;
     bool overwrites; /* by 'perf record --overwrite', which lists existing mappings last */
@@ -39,9 +40,9 @@ bool perf_data_is_next(const struct source *source)
     return source_starts_with(source, "PERFILE2", 8);
 }
 
-static int replay_up_to(struct perf_reader *reader, uint64_t time)
+static int replay_up_to(struct perf_reader *reader, uint64_t time, size_t most)
 {
-    for (;;) {
+    for (size_t count = 0; count < most || record_queue_is_full(&reader->queue); count++) {
         if (reader->overwrites && time != UINT64_MAX && !record_queue_is_full(&reader->queue))
             return 0;
         AUTO_FREE struct queued_record *item = record_queue_take(&reader->queue, time);
@@ -52,6 +53,7 @@ static int replay_up_to(struct perf_reader *reader, uint64_t time)
                               &reader->replay));
         TRY(replay_take(reader->replay, TAKE(item)));
     }
+    return 0;
 }
 
 /* Returns -1 for a sample that belongs to no event. perf's own records have no id. */
@@ -139,9 +141,9 @@ static int take_record(struct perf_reader *reader, size_t index, const struct ra
     switch (raw->header.type) {
     case USER_RECORD_FINISHED_ROUND:
         /* Whatever is still in a buffer is later than all that was written a round before. */
-        return reader->latest.count == 1
-                   ? replay_up_to(reader, EXCHANGE(reader->last_round, *latest))
-                   : 0;
+        if (reader->latest.count == 1)
+            reader->settled = EXCHANGE(reader->last_round, *latest);
+        return 0;
     case USER_RECORD_AUXTRACE:
         return perf_stream_take_payload(stream, reader_u64(&body), NULL);
     case USER_RECORD_TRACING_DATA:
@@ -174,24 +176,27 @@ static void page_stream(struct perf_reader *reader, size_t index)
     if (pager &&
         !(reader->replay &&
           replay_offer_errand(reader->replay, (struct errand){pager_drop_and_fetch, pager})))
-        pager_drop(pager);
+        pager_drop_if_overdue(pager);
 }
 
 /* Each file of a folder is one CPU's buffer, and so nearly in order by itself. */
 static int read_streams(struct perf_reader *reader)
 {
     enum {
-        RECORDS_PER_TURN = 32
+        RECORDS_PER_TURN = 32,
+        /* Reading and replaying take short turns, so that the workers never run out of samples. */
+        REPLAYS_PER_TURN = RECORDS_PER_TURN + RECORDS_PER_TURN / 4,
     };
     TRY(vec_extend(&reader->latest, reader->input.streams.count));
     for (;;) {
         size_t index = stream_most_behind(reader);
         uint64_t *latest = &reader->latest.items[index];
         if (*latest == ENDED)
-            return replay_up_to(reader, UINT64_MAX);
-        bool is_ordered = reader->latest.count > 1 && *latest > DISORDER_IN_BUFFER;
-        if (is_ordered || reader->samples)
-            TRY(replay_up_to(reader, is_ordered ? *latest - DISORDER_IN_BUFFER : 0));
+            return replay_up_to(reader, UINT64_MAX, SIZE_MAX);
+        if (reader->latest.count > 1 && *latest > DISORDER_IN_BUFFER)
+            reader->settled = *latest - DISORDER_IN_BUFFER;
+        if (reader->settled || reader->samples)
+            TRY(replay_up_to(reader, reader->settled, REPLAYS_PER_TURN));
         page_stream(reader, index);
         for (int i = 0; i < RECORDS_PER_TURN && *latest != ENDED; i++) {
             struct raw_record raw;

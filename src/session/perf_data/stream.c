@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <zstd.h>
 
+#include "base/prefetch.h"
 #include "base/reader.h"
-#include "pmu/sampling/record.h"
 #include "session/perf_data/pager.h"
 #include "unwind/guarded_map.h"
 
@@ -125,9 +125,9 @@ static void prefetch_next(const struct buffer *buffer, size_t size)
 {
     enum {
         LARGE = 1024,
-        AHEAD = 3,
-        END_BYTES = 64,
-        START_BYTES = 320,
+        AHEAD = 4,
+        END_BYTES = 16,
+        START_BYTES = 192,
     };
     if (size >= LARGE && buffer->end - buffer->next > (AHEAD + 1) * size)
         prefetch_bytes(buffer->bytes + buffer->next + AHEAD * size - END_BYTES,

@@ -54,12 +54,13 @@ static struct waiting_record *place_of(const struct lookahead *lookahead, uint64
 /* What a worker wrote is in another core's cache, and the profile's indexes are in none. */
 static void prefetch_for_commits(const struct lookahead *lookahead)
 {
-    const struct walk_result *later = walk_pool_peek(lookahead->pool, 3);
-    if (later)
-        hashed_path_prefetch(&later->path);
-    const struct walk_result *sooner = walk_pool_peek(lookahead->pool, 1);
-    if (sooner)
-        stacks_prefetch(lookahead->stacks, &sooner->path);
+    const struct walk_result *result;
+    if ((result = walk_pool_peek(lookahead->pool, 6)))
+        hashed_path_prefetch(&result->path);
+    if ((result = walk_pool_peek(lookahead->pool, 3)))
+        stacks_prefetch_frames(lookahead->stacks, &result->path);
+    if ((result = walk_pool_peek(lookahead->pool, 1)))
+        stacks_prefetch_branch(lookahead->stacks, &result->path);
 }
 
 static int hand_back_one(struct lookahead *lookahead, const struct record_taker *taker)

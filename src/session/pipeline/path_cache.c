@@ -28,7 +28,7 @@ void path_cache_look_up(const struct path_cache *cache, uint32_t base, struct ha
         nodes[i].hash = hash =
             hash_mix(hash, hash_mix(nodes[i].address, pair_key(nodes[i].module, nodes[i].frame)));
         if (count - i <= LIKELY_NEW)
-            __builtin_prefetch(&cache->slots[hash % PATH_CACHE_SLOTS]);
+            path_cache_prefetch(cache, hash);
     }
     for (; count; count--) {
         hash = nodes[count - 1].hash;

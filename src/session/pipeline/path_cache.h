@@ -52,11 +52,16 @@ int hashed_path_from_walk(struct hashed_path *path, const struct walk *walk);
 static inline void hashed_path_prefetch(const struct hashed_path *path)
 {
     for (size_t i = path->known; i < path->nodes.count; i += 2)
-        __builtin_prefetch(&path->nodes.items[i]);
+        prefetch(&path->nodes.items[i]);
 }
 
 /* Hashes the nodes as a continuation of the stack `base`, and sets `known` and `stack`. */
 void path_cache_look_up(const struct path_cache *cache, uint32_t base, struct hashed_path *path);
+
+static inline void path_cache_prefetch(const struct path_cache *cache, uint64_t hash)
+{
+    prefetch(&cache->slots[hash % PATH_CACHE_SLOTS]);
+}
 
 static inline void path_cache_add(struct path_cache *cache, uint64_t hash, uint32_t stack)
 {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/prefetch.h"
 
 static int take_leaf(struct walk *walk, const struct space *space, uint64_t address,
                      enum stack_end end)
@@ -64,8 +65,31 @@ int sample_walk(const struct walk_method *method, const struct host *host,
     if (!registers.pc || !registers_have(&registers, host->isa->sp))
         return take_leaf(walk, space, pc, END_NO_REGISTER);
     memory.base = registers_sp(&registers);
+    if (!method->is_out_of_turn)
+        walk_prefetch(&memory, walk);
     TRY(method->walker(&input, walk));
     return program_label_frames(program, &input, walk);
+}
+
+void sample_prefetch_registers(const struct record_sample *sample)
+{
+    if (sample->registers)
+        prefetch_bytes(sample->registers,
+                       __builtin_popcountll(sample->register_mask) * sizeof(uint64_t) + CACHE_LINE);
+}
+
+void sample_prefetch_stack(const struct host *host, const struct record_sample *sample,
+                           const struct walk *latest)
+{
+    enum {
+        INNER_BYTES = 1024
+    };
+    uint64_t sp_bit = host->isa ? 1ULL << host->isa->sample_bits[host->isa->sp] : 0;
+    if (!sample->registers || !(sample->register_mask & sp_bit))
+        return;
+    prefetch_bytes(sample->stack, MIN(sample->stack_size, INNER_BYTES));
+    uint64_t sp = sample->registers[__builtin_popcountll(sample->register_mask & (sp_bit - 1))];
+    walk_prefetch(&(struct stack_memory){sp, sample->stack, .size = sample->stack_size}, latest);
 }
 
 bool walk_needs_its_turn(const struct program *program, const struct walk *walk)

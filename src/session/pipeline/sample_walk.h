@@ -16,6 +16,12 @@ int sample_walk(const struct walk_method *method, const struct host *host,
                 const struct program *program, const struct record_sample *sample, uint64_t time,
                 struct walk *walk);
 
+/* Hints that a sample is going to be walked. The second needs the registers, so it should come
+ * later. It expects the outer frames where the latest walk found them. */
+void sample_prefetch_registers(const struct record_sample *sample);
+void sample_prefetch_stack(const struct host *host, const struct record_sample *sample,
+                           const struct walk *latest);
+
 /* Whether the walk depends on those before it. That is so in a runtime that labels frames, and in
  * generated code, about which each walk learns. Such a walk is void if it was made out of turn. */
 bool walk_needs_its_turn(const struct program *program, const struct walk *walk);

@@ -20,7 +20,7 @@ void stacks_forget_paths(struct stacks *stacks)
 
 int stacks_open_cache(struct stacks *stacks)
 {
-    stacks->cache = stacks->cache ?: calloc(1, sizeof(*stacks->cache));
+    stacks->cache = stacks->cache ?: hash_table_alloc(sizeof(*stacks->cache));
     return stacks->cache ? 0 : error_no_memory();
 }
 
@@ -34,12 +34,25 @@ static int add_frame(struct stacks *stacks, uint32_t module, uint64_t address)
     return frame;
 }
 
-void stacks_prefetch(const struct stacks *stacks, const struct hashed_path *hashed)
+void stacks_prefetch_frames(const struct stacks *stacks, const struct hashed_path *hashed)
 {
     for (size_t i = hashed->known; i < hashed->nodes.count; i++) {
         const struct path_node *node = &hashed->nodes.items[i];
         map_prefetch(&stacks->profile->frame_index, node->address, node->module);
+        path_cache_prefetch(stacks->cache, node->hash);
     }
+}
+
+void stacks_prefetch_branch(const struct stacks *stacks, const struct hashed_path *hashed)
+{
+    const struct profile *profile = stacks->profile;
+    if (hashed->known == hashed->nodes.count)
+        return;
+    const struct path_node *first = &hashed->nodes.items[hashed->known];
+    int frame = map_get(&profile->frame_index, first->address, first->module);
+    map_prefetch(&profile->stack_index,
+                 pair_key(hashed->stack, frame < 0 ? profile->frames.count : (size_t)frame), 0);
+    prefetch(&profile->stacks.items[hashed->stack + 1]);
 }
 
 /* Returns the stack of the whole path. */
@@ -60,7 +73,7 @@ static int add_own_path(struct stacks *stacks, uint32_t base)
 {
     TRY(stacks_open_cache(stacks));
     path_cache_look_up(stacks->cache, base, &stacks->path);
-    stacks_prefetch(stacks, &stacks->path);
+    stacks_prefetch_frames(stacks, &stacks->path);
     return add_new_nodes(stacks, &stacks->path);
 }
 

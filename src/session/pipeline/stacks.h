@@ -31,8 +31,9 @@ int stacks_add_walk(struct stacks *stacks, struct program *program, const struct
 int stacks_open_cache(struct stacks *stacks);
 int stacks_add_path(struct stacks *stacks, const struct hashed_path *hashed, enum stack_end end,
                     struct call_path *path);
-/* A hint that the path is about to be added. */
-void stacks_prefetch(const struct stacks *stacks, const struct hashed_path *hashed);
+/* Hints that the path is about to be added. The second needs what the first fetches. */
+void stacks_prefetch_frames(const struct stacks *stacks, const struct hashed_path *hashed);
+void stacks_prefetch_branch(const struct stacks *stacks, const struct hashed_path *hashed);
 
 /* Of the walk that was added last. */
 static inline struct capture_outcome stacks_latest_outcome(const struct stacks *stacks)

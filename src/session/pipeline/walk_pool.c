@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/lock.h"
+#include "base/prefetch.h"
 #include "session/run/scheduling.h"
 #include "session/target/own_threads.h"
 #include "unwind/guarded_map.h"
@@ -14,7 +15,6 @@
 
 /* A walk takes a few microseconds, so jobs change hands in batches. */
 enum {
-    CACHE_LINE = 64,
     BATCH = 16,
     WORTH_A_WAKEUP = 4 * BATCH,
 };
@@ -116,15 +116,30 @@ static int carry_out(const struct walk_pool *pool, const struct walk_order *orde
     return 0;
 }
 
+static const struct record *record_of(const struct walk_pool *pool, uint64_t number)
+{
+    return pool->orders[number % WALK_POOL_JOBS].record;
+}
+
+static void prefetch_samples(const struct walk_pool *pool, struct batch rest,
+                             const struct walk *latest)
+{
+    if (rest.first + 2 < rest.end)
+        sample_prefetch_registers(&record_of(pool, rest.first + 2)->sample);
+    if (rest.first < rest.end)
+        sample_prefetch_stack(pool->host, &record_of(pool, rest.first)->sample, latest);
+}
+
 static void run_batch(struct walk_pool *pool, struct batch batch, struct walk *walk)
 {
     for (uint64_t number = batch.first; number < batch.end; number++) {
+        prefetch_bytes(record_of(pool, number), sizeof(struct record));
+        prefetch(&pool->jobs[number % WALK_POOL_JOBS]);
+    }
+    for (uint64_t number = batch.first; number < batch.end; number++) {
         const struct walk_order *order = &pool->orders[number % WALK_POOL_JOBS];
         struct job *job = &pool->jobs[number % WALK_POOL_JOBS];
-        if (number + 2 < batch.end)
-            record_prefetch(pool->orders[(number + 2) % WALK_POOL_JOBS].record);
-        if (number + 1 < batch.end)
-            sample_prefetch(&pool->orders[(number + 1) % WALK_POOL_JOBS].record->sample);
+        prefetch_samples(pool, (struct batch){number + 1, batch.end}, walk);
         job->result.is_valid = carry_out(pool, order, walk, &job->result) >= 0 &&
                                !walk_needs_its_turn(order->program, walk);
         atomic_store_explicit(&job->is_done, true, memory_order_release);
@@ -270,7 +285,7 @@ const struct walk_result *walk_pool_peek(const struct walk_pool *pool, size_t di
 {
     uint64_t number = pool->taken + distance;
     const struct job *job = &pool->jobs[number % WALK_POOL_JOBS];
-    __builtin_prefetch(&pool->jobs[(number + 2) % WALK_POOL_JOBS]);
+    prefetch(&pool->jobs[(number + 3) % WALK_POOL_JOBS]);
     return number < pool->submitted && is_done(job) && job->result.is_valid &&
                    !pool->orders[number % WALK_POOL_JOBS].keeps_frames
                ? &job->result
