@@ -9,6 +9,7 @@
 #include "model/analysis/health.h"
 #include "model/analysis/verdict.h"
 #include "model/facts.h"
+#include "model/triggers.h"
 
 static int add_facts(json_t *about, const struct profile *profile)
 {
@@ -115,6 +116,27 @@ static int add_verdict(json_t *about, const struct profile *profile)
         json_sprintf("%.0f%% of %s is in", 100 * verdict.path_share, verdict.path_subject));
 }
 
+static int add_stalls(json_t *about, const struct profile *profile)
+{
+    enum {
+        MOST_STALLS = 5
+    };
+    AUTO_VEC struct marked_stalls stalls = {0};
+    TRY(marked_stalls_find(profile, &stalls));
+    json_t *list = json_array();
+    TRY(about_set(about, "markedStalls", list));
+    TRY(about_set(about, "markedStallCount", json_integer((json_int_t)stalls.count)));
+    stalls.count = MIN(stalls.count, MOST_STALLS);
+    vec_each(stall, &stalls) {
+        char text[512];
+        marked_stall_describe(profile, stall, text, sizeof(text));
+        TRY(about_append(list, json_pack("{so s{sI sI}}", "text", text_json(text), "span", "from",
+                                         (json_int_t)(stall->start / NS_PER_US), "to",
+                                         (json_int_t)(stall->end / NS_PER_US) + 1)));
+    }
+    return 0;
+}
+
 static int add_machine(json_t *about, const struct profile *profile)
 {
     const char *text = fact_text(profile, FACT_MACHINE, NULL);
@@ -128,6 +150,7 @@ int overview_add(json_t *about, const struct profile *profile)
     TRY(add_health(about, profile));
     TRY(add_times(about, profile));
     TRY(add_verdict(about, profile));
+    TRY(add_stalls(about, profile));
     TRY(charts_add(about, profile));
     return add_machine(about, profile);
 }

@@ -9,6 +9,7 @@
 #include "export/viewer/data.h"
 #include "model/analysis/verdict.h"
 #include "model/facts.h"
+#include "model/triggers.h"
 
 static int write_document(FILE *out, const struct flame *flame, const struct axis *axis,
                           const struct view *view, json_t *about,
@@ -80,6 +81,18 @@ static int describe_order(json_t *about, const struct view *view)
                           format_count(pooled).text);
 }
 
+static int add_marked_stall(json_t *about, const struct profile *profile)
+{
+    AUTO_VEC struct marked_stalls stalls = {0};
+    TRY(marked_stalls_find(profile, &stalls));
+    if (!stalls.count)
+        return 0;
+    const struct profile_trigger *row = stalls.items[0].longest;
+    return about_add_fact(about, "a stall from %.3f s to %.3f s (%s)",
+                          (double)row->start / NS_PER_S, (double)row->end / NS_PER_S,
+                          profile_text(profile, row->condition));
+}
+
 static int describe_view(json_t *about, const struct view *view,
                          const struct export_options *options)
 {
@@ -93,6 +106,7 @@ static int describe_view(json_t *about, const struct view *view,
     uint64_t elapsed;
     if (fact_number(profile, FACT_ELAPSED, NULL, &elapsed))
         TRY(about_add_fact(about, "%s elapsed", format_duration(elapsed).text));
+    TRY(add_marked_stall(about, profile));
     TRY(about_add_filters(about, &options->view));
     if (options->flame.flamechart)
         TRY(describe_order(about, view));

@@ -18,7 +18,7 @@ CI_PACKAGES += bash-completion zsh groff-base mandoc
 # The date in pages and archives: that of the last commit, which a tarball's files carry.
 SOURCE_DATE_EPOCH ?= $(shell [ -e .git ] && git log -1 --format=%ct 2>/dev/null || \
 	stat -c %Y GNUmakefile)
-DOCUMENTS = README.md LICENSE $(wildcard docs/*.md docs/images/*)
+DOCUMENTS = README.md LICENSE $(wildcard docs/*.md docs/images/* samples/continuous/*)
 
 # $(call staged,FOLDER,FILES) gives their places under DESTDIR, quoted for the shell.
 staged = $(foreach file,$(2),'$(DESTDIR)$(1)/$(file)')
@@ -59,6 +59,7 @@ install-manual: all
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)' README.md LICENSE
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs' docs/*.md
 	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/docs/images' docs/images/*
+	install -D -m 644 -t '$(DESTDIR)$(DOCDIR)/samples/continuous' samples/continuous/*
 
 uninstall:
 	$(call show,REMOVE,ptk from $(DESTDIR)$(PREFIX))
@@ -66,7 +67,8 @@ uninstall:
 		$(call staged,$(LIBDIR),libptk.a libptk.so $(SONAME) pkgconfig/ptk.pc) \
 		$(call staged,$(BASHDIR),ptk) $(call staged,$(ZSHDIR),_ptk) \
 		$(INSTALLED_PAGES) $(call staged,$(DOCDIR),$(DOCUMENTS))
-	for folder in $(call staged,$(DOCDIR),docs/images docs) '$(DESTDIR)$(DOCDIR)'; do \
+	for folder in $(call staged,$(DOCDIR),docs/images docs samples/continuous samples) \
+		'$(DESTDIR)$(DOCDIR)'; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; \
 	done
 

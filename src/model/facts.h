@@ -19,6 +19,7 @@
 /* A snapshot or a part of a longer run. The other facts are then those of the slice alone. */
 #define FACT_SLICE_REASON "slice_reason"    /* text: trigger, signal, end or part */
 #define FACT_SLICE_OFFSET "slice_offset_ns" /* from the start of the whole run */
+#define FACT_FRUGAL "frugal_wait_ns"        /* to save CPU time, few shorter waits got a stack */
 
 #define FACT_HAS_GO "has_go" /* 1 if a process ran Go code */
 /* The modules that hold the frames which ptk has read from a runtime. */

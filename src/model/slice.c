@@ -57,18 +57,17 @@ static bool cut_before(const struct profile *profile, struct profile_sample *row
 static bool cut_to_range(const struct profile *profile, struct profile_sample *row,
                          const struct slice_range *range)
 {
-    if (range->takes_earlier)
-        row->time = MAX(row->time, range->from);
-    if (!cut_before(profile, row, range->from))
+    if (!range->takes_earlier && !cut_before(profile, row, range->from))
         return false;
-    if (range->takes_later)
-        return true;
-    if (row->time >= range->to)
+    if (!range->takes_later && row->time >= range->to)
         return false;
-    if (row_end(profile, row) <= range->to)
-        return true;
-    *row = take_head(row, range->to);
-    return row->weight;
+    if (!range->takes_later && row_end(profile, row) > range->to) {
+        *row = take_head(row, range->to);
+        if (!row->weight)
+            return false;
+    }
+    row->time = MAX(row->time, range->from);
+    return true;
 }
 
 struct slicer {

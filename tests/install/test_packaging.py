@@ -28,7 +28,9 @@ def test_install_keeps_to_destdir_and_uninstall_takes_only_its_own(workdir):
     where = ["PREFIX=/usr", f"DESTDIR={stage}"]
     make("install", *where, umask=0o077)
     documents = files_below(stage / "usr/share/doc/ptk")
-    assert documents == {"README.md", "LICENSE", *(f"docs/{n}" for n in files_below(ROOT / "docs"))}
+    folders = ("docs", "samples/continuous")
+    below = {f"{folder}/{name}" for folder in folders for name in files_below(ROOT / folder)}
+    assert documents == {"README.md", "LICENSE", *below}
     assert {name for name in files_below(stage) if "/doc/ptk/" not in name} == {
         *("usr/bin/ptk", "usr/bin/tdb", "usr/include/ptk.h", "usr/lib/pkgconfig/ptk.pc"),
         *("usr/lib/libptk.a", "usr/lib/libptk.so", "usr/lib/libptk.so.0"),

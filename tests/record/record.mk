@@ -1,4 +1,4 @@
-CI_PACKAGES += nodejs default-jdk-headless mono-mcs
+CI_PACKAGES += nodejs default-jdk-headless mono-mcs curl
 
 # The tests of crowds at their full size, which takes a quiet machine and 20,000 descriptors.
 .PHONY: check-scale

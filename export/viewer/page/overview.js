@@ -16,6 +16,8 @@ import { formatBytes, formatDuration, formatShare } from "../numbers.js";
  *
  * @typedef {object} Overview
  * @property {Verdict | null} verdict
+ * @property {{text: string, span: import("./time.js").Span}[]} markedStalls a snapshot's longest
+ * @property {number} markedStallCount
  * @property {boolean} waitsEstimated only some waits had their stack taken
  * @property {{tone: string, caption: string, ns: number}[]} times where the threads' time went
  * @property {string[]} health phrases
@@ -72,11 +74,19 @@ function describeKey(key) {
 /**
  * @param {import("../data.js").About & Overview} about
  * @param {(verdict: Verdict) => void} showVerdict
+ * @param {(span: import("./time.js").Span) => void} showStall
  */
-export function showOverview(about, showVerdict) {
-    const { verdict, times, health, machine } = about;
+export function showOverview(about, showVerdict, showStall) {
+    const { verdict, times, health, machine, markedStalls } = about;
     const card = byId("verdict");
-    card.hidden = !verdict && !times.length;
+    card.hidden = !verdict && !times.length && !markedStalls.length;
+    for (const { text, span } of markedStalls) {
+        const show = button("Show it", "Select the time of this stall", () => showStall(span));
+        const words = html("span", {}, html("b", {}, "Stall: "), text);
+        card.append(html("p", { class: "path stall" }, show, words));
+    }
+    const unlisted = about.markedStallCount - markedStalls.length;
+    if (unlisted) card.append(html("p", { class: "hint" }, `${unlisted} shorter are not listed.`));
     if (verdict) {
         card.append(html("p", { class: "headline" }, verdict.headline));
         const show = button("Show it", "Find this in the flame graph", () => showVerdict(verdict));

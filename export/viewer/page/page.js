@@ -59,7 +59,7 @@ class Page {
         const tooltip = new Tooltip();
         document.body.append(tooltip.element);
         byId("page").prepend(masthead(about, PAGE_KEYS));
-        showOverview(about, (verdict) => this.showVerdict(verdict));
+        showOverview(about, this.showVerdict.bind(this), this.showStall.bind(this));
 
         this.flame = new FlameCard(run, store, tooltip);
         const card = new FunctionCard(run, store);
@@ -114,6 +114,18 @@ class Page {
         else if (state.wait) store.set({ wait: "" });
         else if (state.time) store.set({ time: null });
         else store.set({ axis: null });
+    }
+
+    /**
+     * Selects the time of a marked stall, in the view that shows both waiters and holder.
+     * @param {import("./time.js").Span} time
+     */
+    showStall(time) {
+        const { run, store, timeline } = this;
+        if (!timeline) return;
+        const view = run.viewIndex({ view: "wall", event: "" }) >= 0 ? "wall" : store.state.view;
+        store.set({ ...store.initial, view, time, axis: timeline.axis.showing(time) });
+        byId("timeline").scrollIntoView({ block: "nearest" });
     }
 
     /**

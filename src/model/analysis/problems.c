@@ -276,7 +276,17 @@ static int check_wait_stacks(struct health *health, const struct profile *profil
         else if (ends_in_marker(profile, sample->stack, INFERRED))
             inferred += sample->weight;
     }
-    if (bare >= LEAST_US && bare >= all / ONE_IN)
+    uint64_t shortest;
+    bool has_many_bare = bare >= LEAST_US && bare >= all / ONE_IN;
+    if (has_many_bare && fact_number(profile, FACT_FRUGAL, NULL, &shortest))
+        TRY(add(health, (struct problem){
+                            WORDS("%s of the time that threads were blocked has no stack: at this "
+                                  "rate, ptk takes "
+                                  "few stacks of waits under %s",
+                                  format_share(bare, all).text, format_duration(shortest).text),
+                            "above -F 100 it takes them as in any recording, at a higher cost",
+                            "waits_without_stack", false}));
+    else if (has_many_bare)
         TRY(warn(health, "waits_without_stack",
                  WORDS("%s of the time that threads were blocked has no stack",
                        format_share(bare, all).text),

@@ -33,6 +33,8 @@ int wait_ledger_describe(const struct wait_ledger *ledger)
 {
     struct profile *profile = ledger->profile;
     const struct wait_options *options = &ledger->options;
+    if (options->frugal_interval)
+        TRY(fact_set_number(profile, FACT_FRUGAL, NULL, options->frugal_interval * 4 / 3));
     if (options->seeks_wakers) {
         TRY(fact_set_text(profile, FACT_WAKEUPS, NULL,
                           options->has_wakeups ? "traced" : "inferred"));
