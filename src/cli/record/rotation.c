@@ -155,8 +155,8 @@ int rotation_begin(struct rotation *rotation, struct supervisor *supervisor,
     rotation->supervisor = supervisor;
     if (rotation->is_frugal)
         supervisor->target_check_interval = 4 * FRUGAL_INTERVAL;
-    rotation->flight =
-        (struct flight_recorder){settings->keep, consumer, .watch = {&rotation->triggers, history}};
+    rotation->flight = (struct flight_recorder){settings->keep, consumer,
+                                                .watch = {&rotation->triggers, .history = history}};
     rotation->parts = (struct parts){history, consumer, .length = settings->every};
     rotation->then = (struct then_commands){settings->then, .supervisor = supervisor};
     rotation->names = (struct slice_names){outputs, .options = options};
