@@ -12,6 +12,8 @@ struct batch {
     const struct profile_table *table;
     struct profile *profile;
     size_t first, end;
+    struct predictor *predictor;
+    const uint8_t *predictable; /* the columns that may still come in that coding, ended by 0 */
 };
 
 static int bad_row(const struct batch *batch, size_t id, const char *field)
@@ -54,7 +56,7 @@ static int decode_numbers(const struct batch *batch, const struct profile_column
                           uint64_t coding, struct reader *data)
 {
     char *rows = table_rows(batch->table, batch->profile).items;
-    uint64_t largest = UINT64_MAX >> (64 - 8 * column->size), value = 0;
+    uint64_t largest = column_largest(column), value = 0;
     for (size_t id = batch->first; id < batch->end; id++) {
         uint64_t stored = reader_varint(data), base = coding == CODING_DELTA ? value : id;
         value = coding == CODING_PLAIN ? stored : base + unzigzag(stored);
@@ -65,7 +67,22 @@ static int decode_numbers(const struct batch *batch, const struct profile_column
     return 0;
 }
 
-static int decode_column(const struct batch *batch, struct reader *content)
+static int decode_predicted(struct batch *batch, const struct profile_column *column,
+                            struct reader data)
+{
+    const char *place = strchr((const char *)batch->predictable, column->number);
+    if (!batch->predictor || !place)
+        return bad_row(batch, batch->first, column->name);
+    batch->predictable = (const uint8_t *)place + 1;
+    struct arithmetic coder = arithmetic_decoder(data);
+    struct row_range rows = {batch->table, batch->profile, batch->first, batch->end};
+    int code = predictor_code(batch->predictor, &rows, column, &coder);
+    if (code == -ERANGE || (code >= 0 && !arithmetic_is_at_end(&coder)))
+        return bad_row(batch, batch->first, column->name);
+    return code;
+}
+
+static int decode_column(struct batch *batch, struct reader *content)
 {
     uint64_t number = reader_varint(content), coding = reader_varint(content);
     size_t size = reader_varint(content);
@@ -75,6 +92,8 @@ static int decode_column(const struct batch *batch, struct reader *content)
     column_each(column, batch->table) {
         if (column->number != number)
             continue;
+        if (coding == CODING_PREDICTED)
+            return decode_predicted(batch, column, data);
         TRY(column->coding == CODING_TEXT    ? decode_texts(batch, coding, &data)
             : column->coding == CODING_SIZED ? decode_details(batch, coding, &data)
                                              : decode_numbers(batch, column, coding, &data));
@@ -124,11 +143,13 @@ static int link_row(const struct batch *batch, size_t id)
     }
 }
 
-int table_decode(const struct profile_table *table, struct reader content, struct profile *profile)
+int table_decode(const struct profile_table *table, struct reader content,
+                 struct predictor *predictor, struct profile *profile)
 {
     size_t first = table_rows(table, profile).count, count = reader_varint(&content);
-    struct batch batch = {table, profile, first, first + count};
-    if (!count || count > MIN(CHUNK_MAX_ROWS, content.left))
+    struct batch batch = {table,         profile,   first,
+                          first + count, predictor, predictor_columns(table->id)};
+    if (!count || count > CHUNK_MAX_ROWS || (!predictor && count > content.left))
         return bad_row(&batch, first, "number of rows");
     if (table->id != TABLE_STRINGS)
         TRY(table_resize(table, profile, batch.end));

@@ -24,6 +24,7 @@ bool ptk_is_next(const struct source *source)
     return source_starts_with(source, PTK_MAGIC, PTK_MAGIC_SIZE);
 }
 
+/* Returns the version. */
 static int read_header(struct source *source)
 {
     uint32_t version;
@@ -31,15 +32,15 @@ static int read_header(struct source *source)
     if (!TRY(source_take(source, PTK_MAGIC_SIZE + sizeof(version), &bytes)))
         return error_set(EBADMSG, "it is cut short inside its header");
     memcpy(&version, bytes + PTK_MAGIC_SIZE, sizeof(version));
-    if (version == PTK_FORMAT_VERSION)
-        return 0;
-    return error_remedy(error_set(ENOTSUP, "it has format version %u, and this ptk reads %d",
+    if (version && version <= PTK_FORMAT_VERSION)
+        return (int)version;
+    return error_remedy(error_set(ENOTSUP, "it has format version %u, and this ptk reads up to %d",
                                   version, PTK_FORMAT_VERSION),
                         "use a newer ptk, or export it with the one that recorded it");
 }
 
 static int read_table(const struct profile_table *table, const struct chunk_header *header,
-                      const char *stored, struct profile *profile)
+                      const char *stored, struct predictor *predictor, struct profile *profile)
 {
     AUTO_FREE Bytef *plain = malloc(header->plain_size + 1);
     uLongf size = header->plain_size;
@@ -49,7 +50,7 @@ static int read_table(const struct profile_table *table, const struct chunk_head
         return error_no_memory();
     if (result != Z_OK || size != header->plain_size)
         return error_set(EBADMSG, "a chunk does not decompress to its stated size");
-    int code = table_decode(table, reader_over(plain, size), profile);
+    int code = table_decode(table, reader_over(plain, size), predictor, profile);
     if (code == -EBADMSG)
         return error_remedy(code, "its checksums are right, so it may come from a newer ptk");
     return code;
@@ -66,7 +67,7 @@ static int check_swelling(const struct source *source, const struct profile *pro
 }
 
 /* Returns an enum progress. */
-static int read_chunk(struct source *source, struct profile *profile)
+static int read_chunk(struct source *source, struct predictor *predictor, struct profile *profile)
 {
     struct chunk_header header;
     const char *bytes;
@@ -82,7 +83,7 @@ static int read_chunk(struct source *source, struct profile *profile)
     profile->untimed |= header.type == CHUNK_UNTIMED;
     const struct profile_table *table = table_by_id(header.type);
     if (table)
-        TRY(read_table(table, &header, bytes, profile));
+        TRY(read_table(table, &header, bytes, predictor, profile));
     return header.type == CHUNK_END ? ENDED : READING;
 }
 
@@ -97,12 +98,14 @@ static int check_nothing_follows(struct source *source, struct profile *profile)
 
 int ptk_read(struct source *source, struct profile *profile)
 {
-    TRY(read_header(source));
+    CLEANUP(cleanup_predictor) struct predictor *predictor = NULL;
+    if (TRY(read_header(source)) > 1)
+        TRY(predictor_create(&predictor));
     uint64_t sound = 0;
     enum progress progress = READING;
     while (progress == READING) {
         sound = source->position;
-        progress = TRY(read_chunk(source, profile));
+        progress = TRY(read_chunk(source, predictor, profile));
         TRY(check_swelling(source, profile));
     }
     TRY(tables_check_limits(profile));

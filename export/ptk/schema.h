@@ -8,7 +8,7 @@
 
 enum {
     PTK_MAGIC_SIZE = 8,
-    PTK_FORMAT_VERSION = 1,
+    PTK_FORMAT_VERSION = 2,
     CHUNK_MAX_ROWS = 1 << 16,
     CHUNK_MAX_SIZE = 16 << 20, /* both before and after compression */
 };

@@ -3,8 +3,16 @@
 #include <zlib.h>
 
 #include "export/bytes.h"
+#include "export/ptk/predictor.h"
 #include "export/ptk/schema.h"
 #include "model/fields.h"
+
+/* Predicting a row takes longer than packing it, and a reader pays as much again. So a table is
+ * predicted only if it has no more new rows than this, during a run and after it. */
+enum {
+    PREDICTED_DURING_RUN = 1 << 13,
+    PREDICTED_AFTER_RUN = 1 << 18,
+};
 
 struct profile_writer {
     FILE *out;
@@ -12,6 +20,8 @@ struct profile_writer {
     int failure;                    /* the code of an append that failed */
     z_stream deflater;              /* kept, since setting one up costs more than a small chunk */
     struct bytes column, plain, stored;
+    struct predictor *predictor;
+    size_t most_predicted;
 };
 
 static int flush(struct profile_writer *writer)
@@ -88,11 +98,49 @@ static int encode_details(const struct profile *profile, size_t first, size_t en
     return 0;
 }
 
+static int add_column(struct profile_writer *writer, const struct profile_column *column,
+                      enum coding coding)
+{
+    TRY(bytes_add_varint(&writer->plain, column->number));
+    TRY(bytes_add_varint(&writer->plain, coding));
+    return bytes_add_sized(&writer->plain, &writer->column);
+}
+
+static bool is_all_zero(const struct row_range *rows, const struct profile_column *column)
+{
+    const char *row = table_row(rows->table, rows->profile, rows->first);
+    for (size_t id = rows->first; id < rows->end; id++, row += rows->table->row_size)
+        if (column_get(column, row))
+            return false;
+    return true;
+}
+
+static int add_predicted_columns(struct profile_writer *writer, const struct row_range *rows)
+{
+    for (const uint8_t *number = predictor_columns(rows->table->id); *number; number++) {
+        column_each(column, rows->table) {
+            if (column->number != *number || is_all_zero(rows, column))
+                continue;
+            writer->column.count = 0;
+            struct arithmetic coder = arithmetic_encoder(&writer->column);
+            TRY(predictor_code(writer->predictor, rows, column, &coder));
+            TRY(arithmetic_finish_encoding(&coder));
+            TRY(add_column(writer, column, CODING_PREDICTED));
+        }
+    }
+    return 0;
+}
+
 static int write_rows(struct profile_writer *writer, const struct profile *profile,
-                      const struct profile_table *table, struct rows rows, size_t first)
+                      const struct profile_table *table, struct rows rows, size_t first,
+                      bool predicts)
 {
     TRY(bytes_add_varint(&writer->plain, rows.count - first));
+    if (predicts)
+        TRY(add_predicted_columns(writer, &(struct row_range){table, profile, first, rows.count}));
     column_each(column, table) {
+        if (predicts && strchr((const char *)predictor_columns(table->id), column->number))
+            continue;
         if (column->coding == CODING_SIZED && !profile->details.count)
             continue;
         writer->column.count = 0;
@@ -100,9 +148,7 @@ static int write_rows(struct profile_writer *writer, const struct profile *profi
             : column->coding == CODING_SIZED
                 ? encode_details(profile, first, rows.count, &writer->column)
                 : encode_numbers(table, column, rows, first, &writer->column));
-        TRY(bytes_add_varint(&writer->plain, column->number));
-        TRY(bytes_add_varint(&writer->plain, column->coding));
-        TRY(bytes_add_sized(&writer->plain, &writer->column));
+        TRY(add_column(writer, column, column->coding));
     }
     return write_chunk(writer, table->id);
 }
@@ -125,12 +171,16 @@ static size_t chunk_end(const struct profile *profile, const struct profile_tabl
 static int write_new_rows(struct profile_writer *writer, const struct profile *profile,
                           size_t first_sample)
 {
+    /* Lives come when the run is over, and then no ring is filling up. */
+    bool is_over = profile->lives.count > writer->written[TABLE_LIVES];
+    size_t most_predicted = is_over ? PREDICTED_AFTER_RUN : writer->most_predicted;
     table_each(table) {
         struct rows rows = table_rows(table, profile), part = rows;
         size_t first = table->id == TABLE_SAMPLES ? first_sample : writer->written[table->id];
+        bool predicts = rows.count <= first + most_predicted;
         for (first = MAX(first, table->first_row); first < rows.count; first = part.count) {
             part.count = chunk_end(profile, table, rows, first);
-            TRY(write_rows(writer, profile, table, part, first));
+            TRY(write_rows(writer, profile, table, part, first, predicts));
         }
         writer->written[table->id] = rows.count;
     }
@@ -143,7 +193,9 @@ int profile_writer_create(FILE *out, struct profile_writer **writer)
     /* The fastest level, since the recorder's rings fill up while it appends. */
     if (!created || deflateInit(&created->deflater, Z_BEST_SPEED) != Z_OK)
         return error_no_memory();
+    TRY(predictor_create(&created->predictor));
     created->out = out;
+    created->most_predicted = PREDICTED_DURING_RUN;
     const uint32_t version = PTK_FORMAT_VERSION;
     fwrite(PTK_MAGIC, PTK_MAGIC_SIZE, 1, out);
     fwrite(&version, sizeof(version), 1, out);
@@ -179,6 +231,7 @@ void profile_writer_destroy(struct profile_writer *writer)
 {
     if (!writer)
         return;
+    predictor_destroy(writer->predictor);
     deflateEnd(&writer->deflater);
     vec_deinit(&writer->column);
     vec_deinit(&writer->plain);
@@ -190,6 +243,7 @@ int ptk_write(FILE *out, const struct profile *profile, UNUSED const struct expo
 {
     CLEANUP(cleanup_profile_writer) struct profile_writer *writer = NULL;
     TRY(profile_writer_create(out, &writer));
+    writer->most_predicted = PREDICTED_AFTER_RUN;
     if (profile->untimed)
         TRY(write_chunk(writer, CHUNK_UNTIMED));
     TRY(profile_writer_append(writer, profile, 0));

@@ -38,7 +38,8 @@ enum coding {
     CODING_DELTA = 1,  /* the difference from the row before */
     CODING_OWN_ID = 2, /* the difference from the row's id */
     CODING_TEXT = 3,
-    CODING_SIZED = 4, /* a size, and that many bytes: the details of a sample */
+    CODING_SIZED = 4,     /* a size, and that many bytes: the details of a sample */
+    CODING_PREDICTED = 5, /* from version 2 on; see export/ptk/predictor.h */
 };
 
 struct profile_column {
@@ -96,6 +97,11 @@ static inline struct map *table_index(const struct profile_table *table,
                                       const struct profile *profile)
 {
     return table->index_offset ? (struct map *)((char *)profile + table->index_offset) : NULL;
+}
+
+static inline uint64_t column_largest(const struct profile_column *column)
+{
+    return UINT64_MAX >> (64 - 8 * column->size);
 }
 
 static inline uint64_t column_get(const struct profile_column *column, const void *row)

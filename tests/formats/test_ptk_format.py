@@ -22,6 +22,37 @@ def test_a_recording_of_version_1_still_reads_the_same(me, view):
     assert (result.stdout, result.stderr) == ((HERE / f"version-1-{view}.folded").read_text(), "")
 
 
+def test_a_file_of_version_2_holds_the_same_rows_as_its_twin_of_version_1(me):
+    """Never write these files again. A copy shows every value, since it is made from the rows."""
+    for version in 1, 2:
+        stored = HERE / f"version-{version}-processes.ptk"
+        assert stored.read_bytes()[8] == version
+        assert me.ptk("export", stored, "-o", f"{version}.ptk").stderr == ""
+    assert (me.dir / "1.ptk").read_bytes() == (me.dir / "2.ptk").read_bytes()
+    assert (me.dir / "1.ptk").stat().st_size <= stored.stat().st_size * 1.05
+
+
+@pytest.mark.parametrize(
+    "version, kind, columns",
+    [
+        (1, ptk.READINGS, [4]),
+        (2, ptk.FACTS, [4]),
+        (2, ptk.READINGS, [4, 4]),
+        (2, ptk.READINGS, [4, 1]),
+    ],
+    ids=["in version 1", "in another table", "twice", "out of order"],
+)
+def test_a_predicted_column_is_refused_where_there_can_be_none(me, version, kind, columns):
+    def with_columns(version, kind, columns):
+        # One row, whose value is as guessed.
+        content = b"\1" + b"".join(ptk.column(number, [1], coding=5) for number in columns)
+        data = ptk.profile(ptk.sample_tables(), extra=ptk.chunk(kind, content))
+        return data[:8] + struct.pack("<I", version) + data[12:]
+
+    assert fold(me, with_columns(2, ptk.READINGS, [1, 4])).stderr == ""
+    assert "has an invalid" in fold(me, with_columns(version, kind, columns), status=1).stderr
+
+
 def test_a_file_built_from_the_documentation_is_read(me):
     ptk.write_sample(me.dir / "profile.ptk")
     assert me.folded() == ptk.EXPECTED
@@ -78,9 +109,9 @@ def test_a_missing_column_cannot_point_into_an_empty_table(me):
 
 def test_a_newer_version_is_refused(me):
     data = bytearray(ptk.profile(ptk.sample_tables()))
-    data[8:12] = struct.pack("<I", 2)
+    data[8:12] = struct.pack("<I", 3)
     error = fold(me, data, status=1).stderr
-    assert "format version 2" in error and "newer ptk" in error
+    assert "format version 3" in error and "newer ptk" in error
 
 
 def test_a_cut_file_gives_its_sound_part_and_a_copy_keeps_the_warning(me):

@@ -148,7 +148,7 @@ void fuzz_chunks(struct reader input)
     AUTO_FREE char *bytes = NULL;
     size_t size;
     FILE *out = open_memstream(&bytes, &size);
-    fwrite(PTK_MAGIC "\1\0\0\0", PTK_MAGIC_SIZE + 4, 1, out);
+    fwrite(PTK_MAGIC "\2\0\0\0", PTK_MAGIC_SIZE + 4, 1, out);
     for (struct reader rest = input; rest.left;) {
         struct chunk_header header = {.type = reader_unsigned(&rest, 1)};
         uint8_t length = reader_unsigned(&rest, 1);

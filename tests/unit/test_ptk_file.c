@@ -53,6 +53,11 @@ static void add_sample(struct profile *profile, uint64_t *seed)
     sample->cpu = any_number(seed);
     sample->end = random_below(seed, END_COUNT);
     sample->state = random_below(seed, STATE_COUNT);
+    sample->wake = random_below(seed, WAKE_COUNT);
+    sample->wait_flags = random_below(seed, WAIT_FLAGS_LIMIT);
+    sample->waker = random_below(seed, profile->threads.count);
+    sample->pooled = any_number(seed);
+    sample->span = any_number(seed);
     uint64_t bytes = any_number(seed);
     struct details details = {(char *)&bytes, random_below(seed, sizeof(bytes) + 1)};
     sample->details = OK(details_add(profile, details));
@@ -116,7 +121,8 @@ static void assert_begins(const struct profile *whole, const struct profile *rea
     EACH(samples) {
         SAME(samples, time); SAME(samples, weight); SAME(samples, stalled); SAME(samples, thread);
         SAME(samples, stack); SAME(samples, count); SAME(samples, event); SAME(samples, cpu);
-        SAME(samples, end); SAME(samples, state);
+        SAME(samples, end); SAME(samples, state); SAME(samples, wake); SAME(samples, wait_flags);
+        SAME(samples, waker); SAME(samples, pooled); SAME(samples, span);
         struct details got = details_of(read, &read->samples.items[i]);
         struct details wanted = details_of(whole, &whole->samples.items[i]);
         assert_int_equal(got.size, wanted.size);
