@@ -10,7 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 import policy  # noqa: E402
-from harness import AS_LONE_USER, Runner, cache_root  # noqa: E402
+from harness import AS_LONE_USER, Runner, cache_root, wait_until  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +72,39 @@ def cgroup(root):
         pytest.skip("cannot make a cgroup")
     yield folder
     folder.rmdir()
+
+
+class CpuCgroup:
+    """The quota is on the parent of the cgroup that processes enter."""
+
+    def __init__(self, name):
+        self.is_version_1 = Path("/sys/fs/cgroup/cpu/cpu.shares").exists()
+        self.parent = Path("/sys/fs/cgroup", "cpu" if self.is_version_1 else "", name)
+        self.quota = self.parent / ("cpu.cfs_quota_us" if self.is_version_1 else "cpu.max")
+        self.members = self.parent / "inner" / "cgroup.procs"
+
+    def limit(self, cpus):
+        self.quota.write_text(str(int(cpus * 100000)))
+
+    def enter(self):
+        self.members.write_text("0")
+
+
+@pytest.fixture
+def limited(root):
+    cgroup = CpuCgroup(root.dir.name)
+    try:
+        cgroup.members.parent.mkdir(parents=True)
+    except OSError:
+        pytest.skip("cannot make a CPU cgroup")
+    try:
+        if not cgroup.quota.exists():
+            pytest.skip("new cgroups get no CPU quota")
+        yield cgroup
+        wait_until(lambda: not cgroup.members.read_text())
+    finally:
+        cgroup.members.parent.rmdir()
+        cgroup.parent.rmdir()
 
 
 def pytest_configure(config):

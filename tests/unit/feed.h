@@ -28,16 +28,21 @@ static inline int open_no_symbols(UNUSED const struct host *host,
     return error_set(ENOENT, "there is no kernel");
 }
 
-/* Samples are of a clock with a period of one millisecond. */
+/* Samples are of a clock with a period of one millisecond. The caller has filled in the host. */
+static inline void feed_start_with(struct feed *feed, bool has_switches,
+                                   struct pipeline_options options)
+{
+    OK(profile_create(&feed->profile));
+    OK(profile_add_event(feed->profile, "cpu-clock", UNIT_MICROSECONDS, EVENT_SAMPLED));
+    OK(pipeline_create(feed->profile, &feed->host, &options, &feed->pipeline));
+    struct wait_options waits = {.has_wait_stacks = true, .sees_kernel = true, .interval = MS};
+    OK(pipeline_start(feed->pipeline, ORIGIN, has_switches ? &waits : NULL));
+}
+
 static inline void feed_start(struct feed *feed, bool has_switches)
 {
     feed->host = (struct host){.open_image = open_no_image, .open_kernel_symbols = open_no_symbols};
-    OK(profile_create(&feed->profile));
-    OK(profile_add_event(feed->profile, "cpu-clock", UNIT_MICROSECONDS, EVENT_SAMPLED));
-    OK(pipeline_create(feed->profile, &feed->host, &(struct pipeline_options){.max_chain = 127},
-                       &feed->pipeline));
-    struct wait_options waits = {.has_wait_stacks = true, .sees_kernel = true, .interval = MS};
-    OK(pipeline_start(feed->pipeline, ORIGIN, has_switches ? &waits : NULL));
+    feed_start_with(feed, has_switches, (struct pipeline_options){.max_chain = 127});
 }
 
 /* Times from here on are in ns since the run began. */
