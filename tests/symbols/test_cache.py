@@ -2,6 +2,7 @@
 forged, with a right checksum, shows whether an entry is used."""
 
 import os
+import random
 import resource
 import shutil
 import struct
@@ -53,10 +54,10 @@ def entries(runner):
     return sorted(folder_of(runner).glob("*"))
 
 
-def forge(entry):
+def forge(entry, change=lambda contents: contents.replace(b"middle", b"forged")):
     data = entry.read_bytes()
     key, size, _, version = TRAILER.unpack(data[-TRAILER.size :])
-    contents = data[:size].replace(b"middle", b"forged")
+    contents = change(data[:size])
     entry.write_bytes(contents + TRAILER.pack(key, size, zlib.crc32(contents), version))
     return entry
 
@@ -79,15 +80,47 @@ def test_an_entry_is_private_and_is_used(anyone, method):
     assert inlined(anyone, env={"PTK_NO_CACHE": "1"}) == "middle"
 
 
-def test_libc_is_the_same_from_the_cache(me):
+def ask_libc(runner, addresses, **options):
     libc = tool("gcc", "-print-file-name=libc.so.6").strip()
-    addresses = range(0x28000, 0x150000, 997)
-    uncached = ask(me, "elf", libc, addresses, env={"PTK_NO_CACHE": "1"}).stdout
+    return ask(runner, "elf", libc, addresses, **options)
+
+
+def libc_digest(runner, addresses):
+    """The entry with the indexes of libc's units, after a run that asks about `addresses`."""
+    if "malloc.c" not in ask_libc(runner, addresses).stdout:
+        pytest.skip("libc has no debug file")
+    [digest] = [e for e in entries(runner) if b" digest " in e.read_bytes()[-TRAILER.size :]]
+    return digest
+
+
+def test_libc_is_the_same_while_its_digest_grows(me):
+    addresses = range(0x28000, 0x150000, 211)
+    uncached = ask_libc(me, addresses, env={"PTK_NO_CACHE": "1"}).stdout
     assert not me.cache.exists()
-    assert ask(me, "elf", libc, addresses).stdout == uncached
-    if not entries(me):
-        pytest.skip("libc has no compressed debug file")
-    assert ask(me, "elf", libc, addresses).stdout == uncached and "malloc.c" in uncached
+    digest = libc_digest(me, addresses[: len(addresses) // 2])
+    sizes = [digest.stat().st_size]
+    for _ in range(2):
+        assert ask_libc(me, addresses).stdout == uncached
+        sizes.append(digest.stat().st_size)
+    assert sizes[0] < sizes[1] == sizes[2]
+
+
+def test_a_digest_that_passes_its_check_cannot_crash_ptk(me):
+    addresses = range(0x28000, 0x150000, 997)
+    digest = libc_digest(me, addresses)
+    whole, right = digest.read_bytes(), ask_libc(me, addresses).stdout
+    generator = random.Random(1)
+
+    def damage(contents):
+        damaged = bytearray(contents)
+        for _ in range(300):
+            damaged[generator.randrange(len(damaged))] = generator.randrange(256)
+        return damaged
+
+    for _ in range(5):
+        digest.write_bytes(whole)
+        forge(digest, damage)
+        assert ask_libc(me, addresses).stdout != right
 
 
 def overwrite(entry, offset, data):

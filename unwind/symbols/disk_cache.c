@@ -13,7 +13,7 @@
 
 enum {
     /* Raise it when the trailer or the contents of any kind of entry change. */
-    VERSION = 1,
+    VERSION = 2,
     CHECKED_AT_ONCE = 8 << 20,
     /* The time of a file is that of its last use, to within this many seconds. */
     USE_PRECISION = 3600,
@@ -38,6 +38,18 @@ struct cache_key cache_key_of(const char *format, ...)
     vsnprintf(key.text, sizeof(key.text), format, arguments);
     va_end(arguments);
     return key;
+}
+
+/* A build id is not enough: dwz and objcopy change a file and keep its id, and anyone can copy one.
+ * The time of the last change cannot be forged. */
+bool cache_key_of_file(const char *build_id, const struct stat *file, const char *what,
+                       uint64_t number, struct cache_key *key)
+{
+    *key = cache_key_of("%s %s %" PRIx64 " of file %ju:%ju, size %jd, changed %jd.%09ld",
+                        *build_id ? build_id : "none", what, number, (uintmax_t)file->st_dev,
+                        (uintmax_t)file->st_ino, (intmax_t)file->st_size,
+                        (intmax_t)file->st_ctim.tv_sec, file->st_ctim.tv_nsec);
+    return file->st_nlink;
 }
 
 static struct file_name name_of(const struct cache_key *key)

@@ -3,6 +3,8 @@
  * what cannot be loaded is made again, and what cannot be stored is dropped. Thread-safe. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 
 /* Names everything that an entry's contents depend on. The rest of the text is zeroed. */
@@ -12,6 +14,10 @@ struct cache_key {
 
 /* The first word also begins the name of the entry's file. */
 struct cache_key cache_key_of(const char *format, ...) PRINTF_LIKE(1);
+/* The key of what is made from a file, which `what` and `number` tell apart. `build_id` may be "".
+ * Returns false for a file that has no name, and so will not be seen again. */
+bool cache_key_of_file(const char *build_id, const struct stat *file, const char *what,
+                       uint64_t number, struct cache_key *key);
 
 /* The contents are mapped from the file, so load and read them under a fault guard. */
 struct cache_entry {

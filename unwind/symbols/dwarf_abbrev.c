@@ -1,54 +1,56 @@
 #include "unwind/symbols/dwarf_abbrev.h"
 
-#include <dwarf.h>
-
 enum {
-    MAX_SPECS = 256, /* in one abbreviation; compilers write about twenty at most */
+    MAX_SPECS_SIZE = 1024, /* bytes; compilers write about fifty at most */
 };
 
 static void skip_specs(struct reader *bytes)
 {
-    for (uint64_t name = 1, form = 1; name || form;) {
-        name = reader_varint(bytes);
-        form = reader_varint(bytes);
-        if (form == DW_FORM_implicit_const)
-            reader_varint(bytes);
-    }
+    while (spec_read(bytes).form)
+        continue;
 }
 
-static int read_specs(struct abbreviations *table, struct reader *bytes,
-                      struct dwarf_encoding encoding, struct abbreviation *kind)
+/* Returns false if the list is cut short or too long. */
+static bool read_specs(const struct abbreviations *table, struct reader *bytes,
+                       struct abbreviation *kind)
 {
-    for (; kind->spec_count < MAX_SPECS; kind->spec_count++) {
-        uint64_t name = reader_varint(bytes), form = reader_varint(bytes);
-        if (!name && !form)
-            return 0;
-        struct attribute_spec spec = {MIN(name, UINT16_MAX), MIN(form, UINT16_MAX),
-                                      form_size(form, encoding), 0};
-        if (form == DW_FORM_implicit_const)
-            spec.constant = (int32_t)dwarf_read_signed(bytes);
-        kind->size = (int16_t)(kind->size < 0 || spec.size < 0 ? -1 : kind->size + spec.size);
-        kind->has_sibling |= name == DW_AT_sibling;
-        TRY(vec_push(&table->specs, spec));
+    struct reader specs = reader_over(bytes->next, MIN(bytes->left, MAX_SPECS_SIZE));
+    bool varies = false;
+    for (struct attribute_spec spec; (spec = spec_read(&specs)).form;) {
+        int size = abbreviations_form_size(table, spec.form);
+        varies |= size < 0;
+        kind->size += size;
+        kind->has_sibling |= spec.name == DW_AT_sibling;
     }
-    bytes->failed = true;
-    return 0;
+    kind->size = varies ? -1 : kind->size;
+    kind->specs_size = specs.next - bytes->next;
+    kind->specs = reader_take(bytes, kind->specs_size);
+    return !specs.failed;
+}
+
+static void set_encoding(struct abbreviations *table, struct dwarf_encoding encoding)
+{
+    if (memcmp(&table->encoding, &encoding, sizeof(encoding)) == 0)
+        return;
+    table->encoding = encoding;
+    for (size_t form = 0; form < COUNT_OF(table->form_sizes); form++)
+        table->form_sizes[form] = (int8_t)form_size(form, encoding);
 }
 
 int abbreviations_read(struct abbreviations *table, struct reader bytes,
                        struct dwarf_encoding encoding, uint64_t only)
 {
-    table->list.count = table->specs.count = 0;
+    table->list.count = 0;
     map_deinit(&table->irregular);
+    set_encoding(table, encoding);
     for (uint64_t code; (code = reader_varint(&bytes));) {
-        struct abbreviation kind = {code, reader_varint(&bytes), .first_spec = table->specs.count};
+        struct abbreviation kind = {.code = code, .tag = reader_varint(&bytes)};
         kind.has_children = reader_unsigned(&bytes, 1);
         if (only && code != only) {
             skip_specs(&bytes);
             continue;
         }
-        TRY(read_specs(table, &bytes, encoding, &kind));
-        if (bytes.failed)
+        if (!read_specs(table, &bytes, &kind))
             break;
         if (code != table->list.count + 1)
             TRY(map_put(&table->irregular, code, 0, table->list.count));
@@ -62,6 +64,5 @@ int abbreviations_read(struct abbreviations *table, struct reader bytes,
 void abbreviations_deinit(struct abbreviations *table)
 {
     vec_deinit(&table->list);
-    vec_deinit(&table->specs);
     map_deinit(&table->irregular);
 }

@@ -3,9 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
-#include "unwind/symbols/dwarf_lines.h"
+#include "unwind/symbols/dwarf_digest.h"
 #include "unwind/symbols/dwarf_names.h"
-#include "unwind/symbols/dwarf_scopes.h"
 #include "unwind/symbols/dwarf_split.h"
 #include "unwind/symbols/fault_guard.h"
 
@@ -17,9 +16,8 @@ enum {
 };
 
 struct unit {
-    struct dwarf_unit *source; /* for split DWARF, the skeleton */
-    struct dwarf_entry root;   /* of its functions; zeroed until the unit is read */
-    bool is_scoped;            /* its language has namespaces */
+    struct dwarf_entry root; /* of its functions, which may be in a split unit */
+    bool is_scoped;          /* its language has namespaces */
     bool has_all_functions;
     struct line_table lines;
     struct scope_list functions;
@@ -31,7 +29,8 @@ struct dwarf_index {
     bool is_unusable; /* the file was truncated while open, or memory ran out during a read */
     bool has_handler;
     size_t mapped; /* an estimate, in bytes */
-    VEC(struct unit) units;
+    struct dwarf_digest digest;
+    VEC(struct unit *) units; /* by place in the file; NULL for one that was not hit */
     struct range_index unit_ranges;
     VEC(struct scope_list) bodies; /* the inlined calls of each function that was hit */
     struct map body_index;         /* by the address of the function's entry */
@@ -57,17 +56,20 @@ static size_t size_of(const struct dwarf_unit *unit)
  * several compilers. */
 static int list_units(struct dwarf_index *index)
 {
-    vec_each(unit, &index->file.units.list) {
+    struct dwarf_units *units = &index->file.units;
+    if (TRY(dwarf_digest_get_units(&index->digest, units, &index->unit_ranges)))
+        return 0;
+    vec_each(unit, &units->list) {
         if (unit->type != DW_UT_compile && unit->type != DW_UT_skeleton)
             continue;
         struct dwarf_entry root;
         TRY(unit_peek(unit, &root));
         count_mapped(index, MIN(size_of(unit), MAPPED_AT_ONCE));
-        if (entry_tag(&root) != DW_TAG_partial_unit &&
-            TRY(entry_add_ranges(&root, index->units.count, &index->unit_ranges)))
-            TRY(vec_push(&index->units, (struct unit){.source = unit}));
+        if (entry_tag(&root) != DW_TAG_partial_unit)
+            TRY(entry_add_ranges(&root, unit - units->list.items, &index->unit_ranges));
     }
-    return range_index_sort(&index->unit_ranges);
+    TRY(range_index_sort(&index->unit_ranges));
+    return dwarf_digest_put_units(&index->digest, units, &index->unit_ranges);
 }
 
 struct opening {
@@ -81,6 +83,9 @@ static int open_file(void *context)
     const struct opening *opening = context;
     struct dwarf_index *index = opening->index;
     TRY(dwarf_file_init(&index->file, opening->fd, opening->root, opening->search));
+    if (opening->search->uses_cache)
+        TRY(dwarf_digest_init(&index->digest, &index->file));
+    TRY(vec_extend(&index->units, index->file.units.list.count));
     return list_units(index);
 }
 
@@ -104,9 +109,15 @@ void dwarf_index_destroy(struct dwarf_index *index)
 {
     if (!index)
         return;
+    if (index->digest.new_work && !index->is_unusable && !dwarf_file_has_changed(&index->file))
+        dwarf_digest_store(&index->digest);
+    dwarf_digest_deinit(&index->digest);
     vec_each(unit, &index->units) {
-        line_table_deinit(&unit->lines);
-        scope_list_deinit(&unit->functions);
+        if (!*unit)
+            continue;
+        line_table_deinit(&(*unit)->lines);
+        scope_list_deinit(&(*unit)->functions);
+        free(*unit);
     }
     vec_each(body, &index->bodies)
         scope_list_deinit(body);
@@ -128,17 +139,42 @@ static bool has_scopes(uint64_t language)
            language != DW_LANG_C11 && language != DW_LANG_Go;
 }
 
-static int read_unit(struct dwarf_index *index, struct unit *unit)
+static int read_lines(struct dwarf_index *index, struct unit *unit)
 {
-    if (unit->root.unit)
+    struct line_table *lines = &unit->lines;
+    TRY(line_table_init(lines, &unit->root));
+    if (TRY(dwarf_digest_get_lines(&index->digest, unit->root.unit, lines)))
         return 0;
-    TRY(unit_open(unit->source, &unit->root));
-    TRY(line_table_init(&unit->lines, &unit->root));
+    TRY(line_table_index(lines));
+    count_mapped(index, lines->program.left);
+    return dwarf_digest_put_lines(&index->digest, unit->root.unit, lines);
+}
+
+static int read_functions(struct dwarf_index *index, struct unit *unit)
+{
+    struct dwarf_unit *source = unit->root.unit;
+    bool is_split = source->owner != &index->file.units;
+    if (!is_split && TRY(dwarf_digest_get_functions(&index->digest, source, &unit->functions)))
+        return 0;
+    TRY(scope_list_read(&unit->functions, &unit->root, SCOPES_OUTER_FUNCTIONS));
+    count_mapped(index, size_of(source));
+    return is_split ? 0 : dwarf_digest_put_functions(&index->digest, &unit->functions);
+}
+
+static int read_unit(struct dwarf_index *index, size_t place, struct unit **out)
+{
+    struct unit *unit = *out = index->units.items[place];
+    if (unit)
+        return 0;
+    unit = *out = index->units.items[place] = calloc(1, sizeof(*unit));
+    if (!unit)
+        return error_no_memory();
+    count_mapped(index, MAPPED_AT_ONCE);
+    TRY(unit_open(&index->file.units.list.items[place], &unit->root));
+    TRY(read_lines(index, unit));
     TRY(split_dwarf_find(index->split, &unit->root));
     unit->is_scoped = has_scopes(entry_number(&unit->root, DW_AT_language, 0));
-    TRY(scope_list_read(&unit->functions, &unit->root, SCOPES_OUTER_FUNCTIONS));
-    count_mapped(index, size_of(unit->root.unit) + unit->lines.program.left + MAPPED_AT_ONCE);
-    return 0;
+    return read_functions(index, unit);
 }
 
 static int read_all_functions(struct unit *unit)
@@ -149,14 +185,14 @@ static int read_all_functions(struct unit *unit)
 }
 
 /* The linker keeps only the first copy of a template function, but every unit that had a copy
- * claims its addresses. So the first unit is the right one. */
-static struct unit *find_unit(struct dwarf_index *index, uint64_t address)
+ * claims its addresses. So the first unit is the right one. Returns its place, or -1. */
+static int find_unit(struct dwarf_index *index, uint64_t address)
 {
     size_t first = SIZE_MAX;
     for (const struct range *range = NULL;
          (range = range_index_next(&index->unit_ranges, address, range));)
         first = MIN(first, range->value);
-    return first < index->units.count ? &index->units.items[first] : NULL;
+    return first < index->units.count ? (int)first : -1;
 }
 
 /* Returns the function's place in `bodies`. */
@@ -239,7 +275,7 @@ static int push_functions(struct dwarf_index *index, struct unit *unit, uint64_t
 
 struct lookup {
     struct dwarf_index *index;
-    struct unit *unit;
+    size_t unit;
     uint64_t address;
     struct symbol_chain *chain;
 };
@@ -247,9 +283,9 @@ struct lookup {
 static int describe_address(void *context)
 {
     const struct lookup *lookup = context;
-    struct unit *unit = lookup->unit;
+    struct unit *unit;
     struct symbol_chain *chain = lookup->chain;
-    TRY(read_unit(lookup->index, unit));
+    TRY(read_unit(lookup->index, lookup->unit, &unit));
     struct line_row row = line_table_find(&unit->lines, lookup->address);
     if (!TRY(push_functions(lookup->index, unit, lookup->address, chain)) || !row.line)
         return 0;
@@ -260,8 +296,8 @@ static int describe_address(void *context)
 
 int dwarf_index_describe(struct dwarf_index *index, uint64_t address, struct symbol_chain *chain)
 {
-    struct unit *unit = find_unit(index, address);
-    if (!unit || index->is_unusable || dwarf_file_has_changed(&index->file))
+    int unit = find_unit(index, address);
+    if (unit < 0 || index->is_unusable || dwarf_file_has_changed(&index->file))
         return 0;
     size_t from_symbols = chain->count;
     int status = fault_guard_run(describe_address, &(struct lookup){index, unit, address, chain},
@@ -286,8 +322,8 @@ static int find_origin(const struct scope_list *list, int scope, const uint8_t *
 static int find_inlined_copy(void *context)
 {
     const struct lookup *lookup = context;
-    struct unit *unit = lookup->unit;
-    TRY(read_unit(lookup->index, unit));
+    struct unit *unit;
+    TRY(read_unit(lookup->index, lookup->unit, &unit));
     TRY(read_all_functions(unit));
     int scope = scope_list_find(&unit->functions, lookup->address);
     const uint8_t *origin = NULL, *callee;
@@ -308,8 +344,8 @@ static int find_inlined_copy(void *context)
 
 int dwarf_index_is_also_inlined(struct dwarf_index *index, uint64_t address)
 {
-    struct unit *unit = find_unit(index, address);
-    if (!unit || index->is_unusable || dwarf_file_has_changed(&index->file))
+    int unit = find_unit(index, address);
+    if (unit < 0 || index->is_unusable || dwarf_file_has_changed(&index->file))
         return false;
     return fault_guard_run(find_inlined_copy, &(struct lookup){index, unit, address, NULL},
                            &index->is_unusable);

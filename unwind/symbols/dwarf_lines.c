@@ -202,7 +202,11 @@ int line_table_init(struct line_table *table, const struct dwarf_entry *root)
     const struct dwarf_unit *unit = root->unit;
     table->build_folder = unit_text(unit, entry_value(root, DW_AT_comp_dir));
     uint64_t offset = entry_number(root, DW_AT_stmt_list, UINT64_MAX);
-    TRY(read_header(table, unit, reader_rest(unit_section(unit, DEBUG_LINE), offset)));
+    return read_header(table, unit, reader_rest(unit_section(unit, DEBUG_LINE), offset));
+}
+
+int line_table_index(struct line_table *table)
+{
     for (struct reader rest = table->program; rest.left;)
         TRY(index_sequence(table, &rest));
     return range_index_sort(&table->index);

@@ -38,8 +38,10 @@ struct line_table {
     struct range_index index; /* the addresses from each checkpoint to the next */
 };
 
-/* Fills a zeroed table for the unit of `root`. Call deinit even on failure. */
+/* Reads the header of the table of `root`'s unit into a zeroed one. Call deinit even on failure. */
 int line_table_init(struct line_table *table, const struct dwarf_entry *root);
+/* Takes the checkpoints. Call it before any lookup. */
+int line_table_index(struct line_table *table);
 void line_table_deinit(struct line_table *table);
 
 struct line_row line_table_find(const struct line_table *table, uint64_t address);

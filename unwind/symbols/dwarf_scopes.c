@@ -28,7 +28,7 @@ int scope_list_read(struct scope_list *list, const struct dwarf_entry *root,
         int inner = parents[depth];
         if (entry_tag(&entry) == wanted &&
             TRY(entry_add_ranges(&entry, list->scopes.count, &list->index)))
-            inner = TRY(vec_push(&list->scopes, (struct scope){entry.start, inner}));
+            inner = TRY(vec_push(&list->scopes, (struct scope){entry.start - unit->start, inner}));
         bool has_children = entry_has_children(&entry);
         bool enters = has_children && depth + 1 < MAX_DEPTH && looks_into(search, entry.kind->tag);
         next = has_children && !enters ? entry_tree_end(&entry) : entry_end(&entry);

@@ -5,8 +5,8 @@
 #include "unwind/symbols/dwarf_ranges.h"
 
 struct scope {
-    const uint8_t *entry; /* where it starts */
-    int parent;           /* the inlined call that this one is in, or -1 */
+    uint32_t entry; /* its offset in the unit */
+    int parent;     /* the inlined call that this one is in, or -1 */
 };
 
 /* Scopes in the order of the tree, and their addresses. A zeroed list is empty. */
@@ -33,5 +33,7 @@ int scope_list_find(const struct scope_list *list, uint64_t address);
 
 static inline struct dwarf_entry scope_list_entry(const struct scope_list *list, int scope)
 {
-    return entry_at(list->unit, list->scopes.items[scope].entry);
+    struct dwarf_unit *unit = list->unit;
+    return entry_at(unit,
+                    unit->start + MIN(list->scopes.items[scope].entry, unit->end - unit->start));
 }

@@ -179,27 +179,30 @@ bool unit_address(const struct dwarf_unit *unit, struct dwarf_value value, uint6
     }
 }
 
-static const struct attribute_spec *specs_of(const struct dwarf_entry *entry)
+/* Reads the entry's values up to the one called `name`, and gives its spec. Without such a value,
+ * `bytes` ends up after the entry. */
+static inline __attribute__((always_inline)) struct attribute_spec
+skip_to_value(const struct dwarf_entry *entry, uint64_t name, struct reader *bytes)
 {
-    return &entry->unit->abbreviations->specs.items[entry->kind->first_spec];
-}
-
-/* Gives a reader that stands after the entry's first `count` values. */
-static struct reader skip_values(const struct dwarf_entry *entry, size_t count)
-{
-    struct reader bytes = reader_over(entry->values, entry->unit->end - entry->values);
+    const struct dwarf_unit *unit = entry->unit;
+    struct reader specs = reader_over(entry->kind->specs, entry->kind->specs_size);
+    *bytes = reader_over(entry->values, unit->end - entry->values);
+    struct attribute_spec spec;
     size_t pending = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct attribute_spec *spec = &specs_of(entry)[i];
-        if (spec->size >= 0) {
-            pending += spec->size;
+    while ((spec = spec_read(&specs)).form && spec.name != name) {
+        int size = abbreviations_form_size(unit->abbreviations, spec.form);
+        if (size >= 0) {
+            pending += size;
             continue;
         }
-        reader_take(&bytes, EXCHANGE(pending, 0));
-        form_read(&bytes, spec->form, entry->unit->encoding);
+        reader_take(bytes, EXCHANGE(pending, 0));
+        if (spec.form == DW_FORM_exprloc)
+            reader_take(bytes, reader_varint(bytes));
+        else
+            form_read(bytes, spec.form, unit->encoding);
     }
-    reader_take(&bytes, pending);
-    return bytes;
+    reader_take(bytes, pending);
+    return spec;
 }
 
 const uint8_t *entry_end(const struct dwarf_entry *entry)
@@ -209,22 +212,20 @@ const uint8_t *entry_end(const struct dwarf_entry *entry)
         return entry->values == entry->start ? end : entry->values;
     if (entry->kind->size >= 0)
         return entry->values + MIN(entry->kind->size, end - entry->values);
-    struct reader bytes = skip_values(entry, entry->kind->spec_count);
+    struct reader bytes;
+    skip_to_value(entry, UINT64_MAX, &bytes);
     return bytes.failed ? end : bytes.next;
 }
 
 struct dwarf_value entry_value(const struct dwarf_entry *entry, unsigned name)
 {
-    for (size_t i = 0; entry->kind && i < entry->kind->spec_count; i++) {
-        const struct attribute_spec *spec = &specs_of(entry)[i];
-        if (spec->name != name)
-            continue;
-        if (spec->form == DW_FORM_implicit_const)
-            return (struct dwarf_value){spec->form, spec->constant, NULL};
-        struct reader bytes = skip_values(entry, i);
-        return form_read(&bytes, spec->form, entry->unit->encoding);
-    }
-    return (struct dwarf_value){0};
+    if (!entry->kind)
+        return (struct dwarf_value){0};
+    struct reader bytes;
+    struct attribute_spec spec = skip_to_value(entry, name, &bytes);
+    if (!spec.form || spec.form == DW_FORM_implicit_const)
+        return (struct dwarf_value){spec.form, spec.constant, NULL};
+    return form_read(&bytes, spec.form, entry->unit->encoding);
 }
 
 struct dwarf_value entry_either_value(const struct dwarf_entry *entry, unsigned standard,

@@ -3,6 +3,19 @@
 #include <fcntl.h>
 #include <string.h>
 
+/* Returns the name's place in the text. Half of all symbols may be the padding before a function,
+ * such as __pfx_read before read, so a name shares the end of the one before where it can. */
+static int add_name(struct kallsyms *list, const char *name, size_t size)
+{
+    size_t end = list->text.count;
+    if (end >= size && memcmp(&list->text.items[end - size], name, size) == 0)
+        return (int)(end - size);
+    TRY(vec_reserve(&list->text, end + size));
+    memcpy(&list->text.items[end], name, size);
+    list->text.count += size;
+    return (int)end;
+}
+
 /* A line is "ADDRESS TYPE NAME". The address is parsed by hand, since strtoull would take most of
  * the time. */
 static int parse_line(struct kallsyms *list, const char *line, const char *end)
@@ -10,19 +23,15 @@ static int parse_line(struct kallsyms *list, const char *line, const char *end)
     uint64_t address = 0;
     for (; *line > ' '; line++)
         address = address << 4 | ((*line & 0xf) + (*line >> 6) * 9);
-    if (!address || end - line < 3 || line[1] == 'A')
+    if (!address || end - line < 3 || line[1] == 'A' || list->text.count >> KERNEL_TEXT_BITS)
         return 0;
     if (!list->symbols.count)
         list->first_address = address;
     else if (address < vec_last(&list->symbols)->offset)
         list->needs_sorting = true;
     const char *name = line + 3;
-    size_t length = end - name, place = list->text.count;
-    TRY(vec_reserve(&list->text, place + length + 2));
-    list->text.items[place] = line[1];
-    memcpy(&list->text.items[place + 1], name, length + 1);
-    list->text.count += length + 2;
-    TRY(vec_push(&list->symbols, (struct kernel_symbol){address, place}));
+    int place = TRY(add_name(list, name, end + 1 - name));
+    TRY(vec_push(&list->symbols, (struct kernel_symbol){address, place, line[1] & 0x7f}));
     list->has_modules |= end[-1] == ']';
     if (name[0] == '_' && name[1] == 'e' && strcmp(name, "_etext") == 0 && !list->has_modules &&
         !list->needs_sorting)
@@ -119,7 +128,7 @@ int kallsyms_find(struct kallsyms *list, const char *name, uint64_t *address)
     for (size_t i = 0; !*address && (i < list->symbols.count || list->fd >= 0);) {
         if (i == list->symbols.count)
             TRY(read_more(list));
-        else if (strcmp(&list->text.items[list->symbols.items[i++].text + 1], name) == 0)
+        else if (strcmp(&list->text.items[list->symbols.items[i++].name], name) == 0)
             *address = list->symbols.items[i - 1].offset;
     }
     return 0;

@@ -6,11 +6,15 @@
 
 #include "base/vec.h"
 
+enum {
+    KERNEL_TEXT_BITS = 25,
+};
+
 struct __attribute__((packed, aligned(4))) kernel_symbol {
     uint64_t offset; /* from the table's origin */
-    /* A place in the table's text, which holds the symbol's type as nm prints it and then its name.
-     * A tab and "[module]" may follow. */
-    uint32_t text;
+    /* The place of its name in the table's text. A tab and "[module]" may follow the name. */
+    uint32_t name : KERNEL_TEXT_BITS;
+    uint32_t type : 7; /* as nm prints it */
 };
 
 /* Symbols in order, and their text, which ends with a NUL. */
@@ -22,10 +26,10 @@ struct kernel_table {
     uint64_t origin;
 };
 
-static inline const char *kernel_table_text(const struct kernel_table *table, size_t index)
+static inline const char *kernel_table_name(const struct kernel_table *table, size_t index)
 {
-    uint32_t place = table->symbols[index].text;
-    return place + 1ULL < table->text_size ? table->text + place : "?";
+    uint32_t place = table->symbols[index].name;
+    return place < table->text_size ? table->text + place : "";
 }
 
 struct kallsyms {

@@ -44,7 +44,7 @@ int kernel_cache_store(struct kallsyms *list)
     uint32_t count = list->own_count;
     if (!count)
         return 0;
-    size_t last_text = list->symbols.items[count - 1].text;
+    size_t last_text = list->symbols.items[count - 1].name;
     size_t text_size = last_text + strlen(&list->text.items[last_text]) + 1;
     size_t symbols_size = count * sizeof(struct kernel_symbol);
     CLEANUP(cache_writer_deinit) struct cache_writer writer;

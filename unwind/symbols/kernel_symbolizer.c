@@ -27,7 +27,7 @@ struct kernel_symbolizer {
 
 static const char *module_of(const struct kernel_table *table, size_t index)
 {
-    return strchrnul(kernel_table_text(table, index), '\t');
+    return strchrnul(kernel_table_name(table, index), '\t');
 }
 
 static size_t count_up_to(const struct kernel_table *table, uint64_t offset)
@@ -61,10 +61,10 @@ static const char *best_name(const struct kernel_table *table, size_t count)
     const struct kernel_symbol *symbols = table->symbols;
     struct alias best = {0};
     for (size_t i = count; i-- && symbols[i].offset == symbols[count - 1].offset;) {
-        const char *text = kernel_table_text(table, i), type = text[0];
-        struct alias alias = {text + 1, type == 'T'   ? BINDING_GLOBAL
-                                        : type == 'W' ? BINDING_WEAK
-                                                      : BINDING_LOCAL};
+        char type = (char)symbols[i].type;
+        struct alias alias = {kernel_table_name(table, i), type == 'T'   ? BINDING_GLOBAL
+                                                           : type == 'W' ? BINDING_WEAK
+                                                                         : BINDING_LOCAL};
         if (is_function(type, alias.name) && alias_is_better(alias, best))
             best = alias;
     }

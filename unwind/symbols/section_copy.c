@@ -2,7 +2,6 @@
 
 #include <endian.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libdeflate.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -220,18 +219,6 @@ int section_copy_init(struct section_copy *copy, Elf *elf, int fd, Elf_Scn *sect
     return make_copy(copy, find_stored(elf, fd, section), memory_limit);
 }
 
-/* A build id is not enough: dwz and objcopy change a file and keep its id, and anyone can copy one.
- * The time of the last change cannot be forged. */
-static struct cache_key key_of(Elf *elf, const struct stat *file, struct stored stored)
-{
-    struct build_id id = elf_file_build_id(elf);
-    return cache_key_of("%s section %" PRIu64 "+%" PRIu64
-                        " of file %ju:%ju, size %jd, changed %jd.%09ld",
-                        *id.text ? id.text : "none", stored.offset, stored.size,
-                        (uintmax_t)file->st_dev, (uintmax_t)file->st_ino, (intmax_t)file->st_size,
-                        (intmax_t)file->st_ctim.tv_sec, file->st_ctim.tv_nsec);
-}
-
 static bool load_copy(struct section_copy *copy, const struct cache_key *key)
 {
     struct cache_entry entry;
@@ -246,10 +233,10 @@ int section_copy_init_cached(struct section_copy *copy, Elf *elf, int fd, Elf_Sc
     *copy = (struct section_copy){0};
     struct stored stored = find_stored(elf, fd, section);
     struct stat file;
-    /* A file that has no name will not be seen again. */
-    if (stored.full_size < SMALLEST_CACHED || fstat(fd, &file) < 0 || !file.st_nlink)
+    struct cache_key key;
+    if (stored.full_size < SMALLEST_CACHED || fstat(fd, &file) < 0 ||
+        !cache_key_of_file(elf_file_build_id(elf).text, &file, "section", stored.offset, &key))
         return make_copy(copy, stored, memory_limit);
-    struct cache_key key = key_of(elf, &file, stored);
     if (load_copy(copy, &key))
         return 0;
     CLEANUP(cache_writer_deinit) struct cache_writer writer;
