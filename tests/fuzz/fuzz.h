@@ -24,6 +24,7 @@ _Noreturn void fuzz_fail(const char *condition, const char *file, int line);
     X(expression)                                                                                  \
     X(code)                                                                                        \
     X(python)                                                                                      \
+    X(dwarf)                                                                                       \
     X(jit)                                                                                         \
     X(trust)
 

@@ -1,11 +1,13 @@
-/* What comes from the profiled program: CFI expressions, machine code, Go's table and JIT maps. */
+/* What comes from the profiled program: CFI expressions, machine code, Go's table, DWARF and JIT
+ * maps. */
 #include <fcntl.h>
 
 #include "tests/fuzz/fuzz.h"
 #include "unwind/cfi/expression.h"
 #include "unwind/infer/infer.h"
 #include "unwind/runtimes/go_table.h"
-#include "unwind/symbols/symbolizer.h"
+#include "unwind/symbols/dwarf_index.h"
+#include "unwind/symbols/elf_file.h"
 
 enum {
     BASE = 0x1000
@@ -117,4 +119,23 @@ void fuzz_jit(struct reader input)
     reader_take(&input, input.left / 2);
     fuzz_file(input.next, input.left);
     look_up_code(symbolizer);
+}
+
+void fuzz_dwarf(struct reader input)
+{
+    const char *path = fuzz_file(input.next, input.left);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const struct symbolizer_options options = {.inlines = true, .keeps_handlers = true};
+    CLEANUP(cleanup_dwarf_index) struct dwarf_index *index = NULL;
+    if (elf_file_check(fd, path) < 0)
+        return;
+    REQUIRE(dwarf_index_create(fd, path, -1, &options, &index) >= 0);
+    AUTO_VEC struct symbol_chain chain = {0};
+    for (uint64_t address = BASE; address < BASE + 64; address += 3) {
+        chain.count = 0;
+        REQUIRE(dwarf_index_describe(index, address, &chain) >= 0);
+        vec_each(location, &chain)
+            puts(location->function);
+    }
+    REQUIRE(dwarf_index_is_also_inlined(index, BASE) >= 0);
 }

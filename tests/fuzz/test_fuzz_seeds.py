@@ -10,6 +10,7 @@ REACHED = {
     "chunks": "app;main 1000\n",
     "code": "rule of kind 1\n",
     "cpuprofile": "main;work 550\n",
+    "dwarf": "inner\n",
     "events": "sched:sched_switch\n",
     "expression": "1008\n",
     "folded": "app;main;work 30\n",
