@@ -14,6 +14,7 @@
 enum {
     WORKER_COUNT = 2,
     BATCH_SIZE = 64,
+    WORTH_A_WAKE_UP = 512, /* jobs */
     /* What DWARF is taken to need: this, plus twice the binary's size up to a limit. */
     ROOM_FOR_DWARF = 48 << 20,
     MOST_ROOM_FOR_SIZE = 128 << 20,
@@ -21,6 +22,8 @@ enum {
 };
 /* A batch that takes longer may be waiting for a server or a disk, and no longer holds the turn. */
 #define LONGEST_TURN (500 * NS_PER_MS)
+/* A worker wakes with cold caches, so it gets fewer jobs than are worth that only this often. */
+#define GATHERING_TIME (200 * NS_PER_MS)
 
 struct module_names {
     const struct image *image;
@@ -51,6 +54,7 @@ struct worker {
     pthread_cond_t work_came;
     bool started;
     struct job_list gathered; /* not handed over yet */
+    uint64_t due;             /* when `gathered` is to be handed over */
     struct job_list waiting;  /* under the lock */
     uint64_t busy_since;      /* under the lock; 0 between batches */
 };
@@ -277,6 +281,7 @@ int namer_request(struct namer *namer, const struct image *image, uint32_t frame
             return error_no_memory();
         **names = (struct module_names){
             .image = image, .worker = &namer->workers[namer->modules_seen++ % WORKER_COUNT]};
+        (*names)->worker->due = 0; /* opening it may take long */
     }
     struct job job = {*names, namer->profile->frames.items[frame].address, frame, {0}};
     TRY(vec_push(&(*names)->worker->gathered, job));
@@ -286,9 +291,24 @@ int namer_request(struct namer *namer, const struct image *image, uint32_t frame
     return 0;
 }
 
+static int compare_jobs(const void *a, const void *b)
+{
+    const struct job *one = a, *other = b;
+    return COMPARE(one->names->image->id, other->names->image->id)
+               ?: COMPARE(one->address, other->address);
+}
+
 static int hand_over(const struct namer *namer, struct worker *worker)
 {
     struct job_list *gathered = &worker->gathered, *waiting = &worker->waiting;
+    uint64_t now = clock_now_ns();
+    if (!gathered->count ||
+        (now < worker->due && gathered->count < WORTH_A_WAKE_UP && !namer->is_awaited))
+        return 0;
+    worker->due = now + GATHERING_TIME;
+    /* Neighbouring addresses share their symbols and their pages of DWARF. */
+    if (!namer->delays_names)
+        vec_sort(gathered, compare_jobs);
     TRY(vec_reserve(waiting, waiting->count + gathered->count));
     size_t kept = 0;
     vec_each(job, gathered) {
@@ -396,6 +416,12 @@ int namer_exchange(struct namer *namer, uint64_t timeout)
     return (int)namer->outstanding;
 }
 
+void namer_hurry(struct namer *namer)
+{
+    for (size_t i = 0; i < WORKER_COUNT; i++)
+        namer->workers[i].due = 0;
+}
+
 bool namer_is_pending(const struct namer *namer, uint32_t frame)
 {
     return frame < namer->pending.count && namer->pending.items[frame];
@@ -408,14 +434,18 @@ int namer_release(struct namer *namer, const struct image *image)
     if (!names)
         return true;
     names->is_urgent = names->outstanding;
-    if (names->is_urgent)
+    if (names->is_urgent) {
+        names->worker->due = 0;
         return false;
+    }
     TRY(close_module(namer, names));
     return true;
 }
 
 int namer_save_memory(struct namer *namer, struct memory_saving saving)
 {
+    if (saving.delays_names != namer->delays_names)
+        namer_hurry(namer);
     namer->room = saving.room;
     namer->delays_names = saving.delays_names;
     namer->drops_symbols = saving.drops_symbols;

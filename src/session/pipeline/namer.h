@@ -16,8 +16,10 @@ void namer_destroy(struct namer *namer);
 /* The image must stay open until namer_release lets go of it, and outlive the namer. */
 int namer_request(struct namer *namer, const struct image *image, uint32_t frame);
 /* Hands over the requests and stores the answers so far. Waits up to `timeout` ns for the rest, and
- * returns how many are left. */
+ * returns how many are left. Without a timeout, a few requests may be kept for a larger batch. */
 int namer_exchange(struct namer *namer, uint64_t timeout);
+/* Makes the next exchange hand over all requests. */
+void namer_hurry(struct namer *namer);
 /* Frees the image's symbols and returns true, unless some of its requests have no answer yet. A
  * later request reads them anew. */
 int namer_release(struct namer *namer, const struct image *image);

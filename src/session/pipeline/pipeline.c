@@ -171,6 +171,7 @@ int pipeline_stop(struct pipeline *pipeline, uint64_t time)
         pipeline->host->threads->release(pipeline->host, true);
         TRY(deep_report(&pipeline->deep, pipeline->profile));
     }
+    namer_hurry(pipeline->namer);
     TRY(namer_exchange(pipeline->namer, 0));
     return tasks_finish(&pipeline->tasks, pipeline->paused_at ?: time);
 }
