@@ -59,7 +59,7 @@ static const char *default_title(const struct view *view, const struct flame_opt
 static int add_unseen_waits(json_t *about, const struct profile *profile)
 {
     struct verdict verdict;
-    TRY(verdict_init(&verdict, profile));
+    TRY(verdict_init_headline(&verdict, profile));
     if (!verdict.known || verdict.bound == BOUND_CPU || verdict.bound == BOUND_KERNEL)
         return 0;
     return about_add_problem(about, "This graph has CPU time only. ", verdict.headline,

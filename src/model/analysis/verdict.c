@@ -250,7 +250,7 @@ static bool is_enough_to_judge(const struct profile *profile, uint64_t elapsed)
            !fact_text(profile, FACT_UNFOLLOWED, NULL);
 }
 
-int verdict_init(struct verdict *verdict, const struct profile *profile)
+static int decide(struct verdict *verdict, const struct profile *profile, bool with_path)
 {
     *verdict = (struct verdict){0};
     uint64_t elapsed, all_waiting;
@@ -271,7 +271,17 @@ int verdict_init(struct verdict *verdict, const struct profile *profile)
     verdict->is_estimate = wait_kinds_are_estimated(profile) &&
                            (verdict->bound == BOUND_DISK || verdict->bound == BOUND_LOCKS_OR_SLEEP);
     write_headline(verdict, &judge);
-    return find_path(verdict, &judge);
+    return with_path ? find_path(verdict, &judge) : 0;
+}
+
+int verdict_init(struct verdict *verdict, const struct profile *profile)
+{
+    return decide(verdict, profile, true);
+}
+
+int verdict_init_headline(struct verdict *verdict, const struct profile *profile)
+{
+    return decide(verdict, profile, false);
 }
 
 const char *verdict_cause_name(enum verdict_cause cause)

@@ -55,6 +55,8 @@ struct verdict {
 };
 
 int verdict_init(struct verdict *verdict, const struct profile *profile);
+/* Much cheaper: leaves out the paths and the view. */
+int verdict_init_headline(struct verdict *verdict, const struct profile *profile);
 /* Fixed words for scripts, such as "disk". */
 const char *bound_name(enum bound bound);
 const char *verdict_cause_name(enum verdict_cause cause);
