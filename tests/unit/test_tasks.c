@@ -1,6 +1,7 @@
 /* Forks, execs, mappings, exits and reused ids, from lists of records. */
 #include <string.h>
 
+#include "session/pipeline/pipeline_slices.h"
 #include "tests/unit/feed.h"
 
 enum {
@@ -101,6 +102,37 @@ static void long_ended_tasks_are_taken_over(UNUSED void **state)
     assert_null(pipeline_task_at(feed.pipeline, 22));
 }
 
+/* Births come in uneven bursts, about a hundred a second, and the past is forgotten each second. */
+static void memory_stays_level_while_processes_come_and_go(UNUSED void **state)
+{
+    CLEANUP(feed_deinit) struct feed feed = {0};
+    feed_start(&feed, true);
+    feed_exec(&feed, 0, 1, "server");
+    uint64_t seed = 1, forgotten = 0;
+    for (uint64_t pid = 2, time = MS; time < 200 * NS_PER_S; pid++) {
+        feed_fork(&feed, time, (struct record_task){pid, 1, pid, 1});
+        feed_switch(&feed, time + 1000, pid, pid, SWITCH_IN);
+        feed_sample(&feed, time + 2000, pid, pid, 0x1000);
+        feed_exit(&feed, time + 9000, pid, pid);
+        time += random_below(&seed, 10) ? MS : random_below(&seed, 180 * MS) + MS;
+        if (time < forgotten + NS_PER_S)
+            continue;
+        OK(pipeline_checkpoint(feed.pipeline, ORIGIN + time, ORIGIN + time));
+        OK(profile_drop_before(feed.profile, forgotten));
+        CLEANUP(thread_sweep_deinit) struct thread_sweep sweep;
+        OK(thread_sweep_begin(&sweep, feed.profile));
+        pipeline_sweep_threads(feed.pipeline, &sweep, forgotten);
+        thread_sweep_compact(&sweep, feed.profile);
+        pipeline_sweep_threads(feed.pipeline, &sweep, forgotten);
+        forgotten = time;
+        assert_int_equal(
+            feed.profile->threads.items[pipeline_find_task(feed.pipeline, pid)->thread].pid, pid);
+    }
+    /* A task is taken over ten seconds after its end. */
+    assert_null(pipeline_task_at(feed.pipeline, 1500));
+    assert_in_range(feed.profile->threads.count, 500, 1500);
+}
+
 /* A plain model of the kernel's side, with few ids so that they are reused all the time. */
 enum {
     IDS = 12,
@@ -199,6 +231,7 @@ int main(void)
         cmocka_unit_test(an_id_that_comes_back_without_its_fork_gets_none_of_the_old_code),
         cmocka_unit_test(an_exit_inside_an_exec_is_reported_as_an_unfollowed_program),
         cmocka_unit_test(long_ended_tasks_are_taken_over),
+        cmocka_unit_test(memory_stays_level_while_processes_come_and_go),
         cmocka_unit_test(every_sample_has_the_thread_and_the_file_of_its_moment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

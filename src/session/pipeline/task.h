@@ -14,6 +14,8 @@ struct task {
     uint32_t first_thread;   /* its first row, which no other thread ever has */
     struct process *process; /* NULL once it has ended */
     uint64_t ended;
+    struct task *next_ended;
+    bool is_queued;
 };
 
 static inline bool task_is_live_thread(const struct task *task)

@@ -57,6 +57,14 @@ static struct program *program_to_change(const struct tasks *tasks, struct proce
     return &process->program;
 }
 
+static void queue_ended(struct tasks *tasks, struct task *task)
+{
+    if (EXCHANGE(task->is_queued, true))
+        return;
+    *(tasks->first_ended ? &tasks->last_ended->next_ended : &tasks->first_ended) = task;
+    tasks->last_ended = task;
+}
+
 static int end_task(struct tasks *tasks, struct task *task, uint64_t time)
 {
     struct process *process = task->process;
@@ -65,6 +73,7 @@ static int end_task(struct tasks *tasks, struct task *task, uint64_t time)
     TRY(TELL(tasks, ending, task, time));
     task->process = NULL;
     task->ended = time;
+    queue_ended(tasks, task);
     tasks->live_threads--;
     if (--process->thread_count)
         return 0;
@@ -130,14 +139,17 @@ static struct task *find_spare(struct tasks *tasks, uint64_t time)
     enum {
         TRIES = 16
     };
-    for (size_t left = MIN(tasks->all.count, TRIES); left; left--) {
-        struct task *task = tasks->all.items[tasks->next_spare];
-        bool has_ended = !task->process && !find_process(tasks, task->tid);
-        if (has_ended && time < task->ended + LONGEST_EXIT)
+    for (size_t left = TRIES; left && tasks->first_ended; left--) {
+        struct task *task = tasks->first_ended;
+        if (!task->process && time < task->ended + LONGEST_EXIT)
             return NULL;
-        tasks->next_spare = (tasks->next_spare + 1) % tasks->all.count;
-        if (has_ended)
+        tasks->first_ended = TAKE(task->next_ended);
+        task->is_queued = false;
+        if (task->process)
+            continue;
+        if (!find_process(tasks, task->tid))
             return task;
+        queue_ended(tasks, task);
     }
     return NULL;
 }

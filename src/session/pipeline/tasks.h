@@ -26,7 +26,7 @@ struct tasks {
     VEC(struct process *) processes; /* a later process with the same pid takes its place */
     struct map task_index, process_index;
     size_t live_processes, live_threads;
-    size_t next_spare; /* where the search for a task to take over goes on */
+    struct task *first_ended, *last_ended; /* a queue of those that a new thread may take over */
 };
 
 void tasks_init(struct tasks *tasks, struct profile *profile, struct host *host,

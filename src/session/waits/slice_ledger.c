@@ -86,7 +86,9 @@ int slice_ledger_finish(const struct wait_ledger *ledger, uint64_t blocked, uint
     struct wait_ledger own = {slice, ledger->options, .event = ledger->event, .blocked = blocked,
                               .blocked_without_stack = without_stack};
     TRY(wait_ledger_describe(&own));
-    TRY(vec_extend(&own.accounts, slice->threads.count + 1));
+    TRY(vec_extend(&own.accounts, slice->threads.count));
+    if (!own.accounts.items)
+        return wait_ledger_finish(&own, slice);
     for (uint32_t thread = 0; thread < own.accounts.count; thread++)
         own.accounts.items[thread].life.thread = thread;
     vec_each(life, &slice->lives)
