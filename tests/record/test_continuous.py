@@ -94,6 +94,20 @@ def test_tracepoint_fields_follow_their_samples(root):
     assert sum(root.folded("--weight-by", "count", *parts(root)).values()) == 3600
 
 
+def test_a_loss_is_charged_to_its_own_part_and_said_aloud(me):
+    """The target stops ptk while it takes more faults than the rings can hold."""
+    faults = f"{build('record/steady.c')} faults 5000"
+    script = (
+        "await() { until [ -e $1 ]; do sleep 0.05; done; }; await p-1.ptk;"
+        f"kill -STOP $PPID; {faults}; kill -CONT $PPID; set -- p-*; await p-$(($# + 8)).ptk"
+    )
+    said = every(me, "50ms", "-q", "-e", "page-faults", "-c", 1, "--", "sh", "-c", script).stderr
+    losses = {path.name: me.report(path)["health"]["lost"] for path in parts(me)}
+    worst = max(losses, key=losses.get)
+    assert 1000 < sum(losses.values()) < 6000 and f"{worst} lacks" in said
+    assert losses["p-1.ptk"] == losses[parts(me)[-1].name] == 0
+
+
 def test_no_sliver_follows_the_last_part_of_a_timed_run(me):
     every(me, "500ms", "--for", "1s", "--", "sleep", 60)
     lengths = [me.report(path)["time"]["elapsed_s"] for path in parts(me)]

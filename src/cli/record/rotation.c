@@ -208,6 +208,9 @@ static int collect(struct rotation *rotation, bool waits)
             return error_no_memory();
         if (!rotation->is_quiet)
             announce(&written);
+        if (written.lost)
+            say("%s lacks %s samples or other records that were lost", files.all.items->path,
+                format_count(written.lost).text);
         if (written.is_triggered)
             limit_triggered(rotation, &files);
         TRY(pass_on(rotation, &files));

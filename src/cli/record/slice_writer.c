@@ -25,6 +25,15 @@ struct slice_writer {
     size_t outstanding;
 };
 
+static uint64_t count_lost(const struct profile *slice)
+{
+    static const char *const facts[] = {FACT_LOST, FACT_LOST_RECORDS, FACT_LOST_SWITCHES};
+    uint64_t sum = 0, count;
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        sum += fact_number(slice, facts[i], NULL, &count) ? count : 0;
+    return sum;
+}
+
 static void *run_writer(void *context)
 {
     struct slice_writer *writer = context;
@@ -38,6 +47,7 @@ static void *run_writer(void *context)
         written->is_triggered =
             strcmp(fact_text(job->slice, FACT_SLICE_REASON, NULL), "trigger") == 0;
         slice_cause(job->slice, written->cause, sizeof(written->cause));
+        written->lost = count_lost(job->slice);
         written->code = slice_files_write(&written->files, writer->names, job->slice, false);
         profile_destroy(TAKE(job->slice));
         malloc_trim(0);

@@ -8,7 +8,8 @@ struct written_slice {
     struct slice_files files;
     char cause[256]; /* see slice_cause */
     bool is_triggered;
-    int code; /* of slice_files_write */
+    uint64_t lost; /* samples and other records */
+    int code;      /* of slice_files_write */
 };
 
 struct slice_writer;
