@@ -6,6 +6,7 @@
 enum {
     TOO_FAST_PER_S = 30000,
     SLOW_ENOUGH_PER_S = 20000,
+    FULL_PAUSE_PER_S = 200000,
     WINDOW_SWITCHES = 300,
     FRUGAL_PER_S = 200,
 };
@@ -13,9 +14,18 @@ enum {
 #define FRUGAL_WINDOW (2 * NS_PER_S)
 #define BURST (200 * NS_PER_US)
 #define SHORTEST_PAUSE (10 * NS_PER_MS)
+/* The faster the switches, the more samples a burst takes, so the pause grows with their rate.
+ * It stays well below the time for which a pool of waits waits for a stack. */
+#define LONGEST_PAUSE (40 * NS_PER_MS)
 /* Starting and stopping the events of many threads takes time too: at most one part in this many.
  */
 #define PAUSE_PER_COST 100
+
+static uint64_t pause_length(const struct thinning *thinning, uint64_t cost)
+{
+    uint64_t for_rate = MIN(thinning->rate * LONGEST_PAUSE / FULL_PAUSE_PER_S, LONGEST_PAUSE);
+    return MAX(MAX(for_rate, SHORTEST_PAUSE), cost * PAUSE_PER_COST);
+}
 
 static void set_paused(struct thinning *thinning, struct sampler *sampler, bool paused,
                        uint64_t now)
@@ -24,8 +34,7 @@ static void set_paused(struct thinning *thinning, struct sampler *sampler, bool 
     sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, !paused);
     uint64_t cost = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
     thinning->paused = paused;
-    thinning->next_change =
-        now + cost + (paused ? MAX(SHORTEST_PAUSE, cost * PAUSE_PER_COST) : BURST);
+    thinning->next_change = now + cost + (paused ? pause_length(thinning, cost) : BURST);
 }
 
 static void update_frugally(struct thinning *thinning, struct sampler *sampler, uint64_t count,
@@ -49,8 +58,9 @@ void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_
         return;
     }
     if (span >= WINDOW || (count >= WINDOW_SWITCHES && span)) {
-        uint64_t rate = count * NS_PER_S / span;
-        thinning->is_thin = rate > (thinning->is_thin ? SLOW_ENOUGH_PER_S : TOO_FAST_PER_S);
+        thinning->rate = count * NS_PER_S / span;
+        thinning->is_thin =
+            thinning->rate > (thinning->is_thin ? SLOW_ENOUGH_PER_S : TOO_FAST_PER_S);
         thinning->window_start = now;
         thinning->window_switches = switches;
     }

@@ -9,6 +9,7 @@
 struct thinning {
     bool is_frugal; /* it stops at a far lower rate, and takes no bursts */
     uint64_t window_start, window_switches;
+    uint64_t rate; /* switches a second, in the last window */
     bool is_thin, paused;
     uint64_t next_change; /* while it is thin */
 };

@@ -27,6 +27,7 @@
 #define SHORTEST_QUEUEING (500 * NS_PER_US)
 
 enum {
+    BRIEF_HABIT = 32,  /* waits */
     MANY_THREADS = 64, /* looks keep up with fewer */
     /* Looks go through the threads in scattered order, so that any run of them is a fair sample. */
     PRIME_STRIDE = 15485863,
@@ -62,6 +63,7 @@ struct timeline {
     struct wait_stack stack;
     uint64_t look_ended; /* 0 for a sample */
     uint64_t next_look;
+    uint32_t brief_waits;           /* grows with each, and is halved by any other */
     bool relies_on_looks;           /* samples of its switches lack the frames of its runtime */
     struct wait_stack native_stack; /* from such a sample, for this wait; or with no weight */
     struct wait_clues clues;
@@ -135,7 +137,17 @@ static bool is_traced(const struct waits *waits, const struct timeline *timeline
 
 static uint64_t shortest_to_look_for(const struct waits *waits, const struct timeline *timeline)
 {
-    return is_traced(waits, timeline) ? SHORTEST_WORTH_A_LOOK : SHORTEST_VISIBLE;
+    bool only_long_ones = is_traced(waits, timeline) || timeline->brief_waits > BRIEF_HABIT;
+    return only_long_ones ? SHORTEST_WORTH_A_LOOK : SHORTEST_VISIBLE;
+}
+
+/* If nearly all of a thread's waits are too brief to see, the few others are such waits that an
+ * interrupt has stretched. Eager looks would slow the thread down, and find nothing. */
+static void count_brief_waits(struct timeline *timeline, uint64_t length)
+{
+    timeline->brief_waits = length < SHORTEST_VISIBLE
+                                ? MIN(timeline->brief_waits + 1, 4 * BRIEF_HABIT)
+                                : timeline->brief_waits / 2;
 }
 
 /* While every thread is blocked the whole run stands still. The wait that ends this is to blame,
@@ -207,6 +219,8 @@ static int book_phase(struct waits *waits, const struct task *task, uint64_t tim
     if (!wait.preempted && !was_sampled && wait.length >= shortest_to_look_for(waits, timeline) &&
         (wait.length < CALM_INTERVAL || !wait.stack))
         waits->missed += wait.length;
+    if (!wait.preempted)
+        count_brief_waits(timeline, wait.length);
     /* A wait this long is booked alone, and cannot share the stacks of others. */
     if (!wait.stack && wait.length >= CALM_INTERVAL &&
         wait.fallback_stack == &timeline->native_stack)
@@ -240,6 +254,7 @@ int waits_task_began(struct waits *waits, const struct task *task, enum run_stat
     timeline->since = MAX(time, waits->origin);
     timeline->cpu = -1;
     timeline->relies_on_looks = false;
+    timeline->brief_waits = 0;
     timeline->disk = (struct disk_hint){0};
     timeline->latest_seen = (struct seen_wait){0};
     take_stall(waits, time);
