@@ -26,9 +26,8 @@ static bool has_waits(const struct profile *profile)
 
 static int find_holders(struct firefox_waits *waits, const struct view_options *options)
 {
-    CLEANUP(schedule_deinit) struct schedule schedule = {0};
-    TRY(schedule_init(&schedule, waits->view.profile));
-    TRY(stalls_find(&schedule, options, MOST_HOLDERS, &waits->stalls));
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = waits->view.profile};
+    TRY(stalls_find(&history, options, MOST_HOLDERS, &waits->stalls));
     vec_each(stall, &waits->stalls)
         if (stall->facts.has_waker)
             TRY(map_put(&waits->stall_index, stall->sample, 0, stall - waits->stalls.items));

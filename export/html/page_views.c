@@ -33,7 +33,7 @@ void page_views_deinit(struct page_views *views)
     page_tree_deinit(&views->tree);
     vec_deinit(&views->threads);
     stalls_deinit(&views->stalls);
-    schedule_deinit(&views->schedule);
+    run_history_deinit(&views->history);
     map_deinit(&views->stall_pieces);
     map_deinit(&views->series_index);
 }
@@ -102,7 +102,7 @@ static enum wait_ending set_waker(struct page_views *views, uint32_t id, struct 
         [WAKE_TIMER_OR_OUTSIDE] = ENDED_BY_EITHER,
     };
     const struct profile_sample *sample = &views->profile->samples.items[id];
-    const struct wait_facts *facts = &views->schedule.causes.of.items[id];
+    const struct wait_facts *facts = &views->history.schedule.causes.of.items[id];
     uint32_t thread = thread_identity(views->profile, sample->thread);
     row->is_pinned =
         sample->wake == WAKE_NOT_YET || map_get(&views->stall_pieces, sample->time, thread) >= 0;
@@ -124,7 +124,7 @@ static int add_part(struct page_views *views, const struct view *view, enum part
 {
     CLEANUP(series_deinit) struct series series = {.has_durations = part != PART_SAMPLES};
     bool has_wakers =
-        part == PART_WAITS && views->schedule.profile && !view_kind_follows_wakeups(view->kind);
+        part == PART_WAITS && views->history.profile && !view_kind_follows_wakeups(view->kind);
     vec_each(entry, &view->entries) {
         const struct profile_sample *sample = view_sample(view, entry);
         if (part_of(views->profile, sample) != part)
@@ -231,7 +231,7 @@ static int weigh_by_time(struct page_views *views, struct view_series by_kind[VI
 static int add_path(struct page_views *views, int *index)
 {
     CLEANUP(series_deinit) struct series series = {0};
-    TRY(path_series_init(&series, &views->schedule, views->options->time));
+    TRY(path_series_init(&series, &views->history.schedule, views->options->time));
     size_t kept = 0;
     vec_each(row, &series.rows)
         if (views->threads.items[row->thread])
@@ -282,7 +282,7 @@ static int add_tracks(struct page_views *views, struct view_series by_kind[VIEW_
     if (options->weight_by && !views->profile->untimed)
         TRY(weigh_by_time(views, by_kind));
     int path = -1;
-    if (views->schedule.profile && !options->focus && !options->weight_by)
+    if (views->history.profile && !options->focus && !options->weight_by)
         TRY(add_path(views, &path));
     CLEANUP(cleanup_json) json_t *longest = json_array();
     vec_each(stall, &views->stalls)
@@ -301,8 +301,8 @@ static int add_tracks(struct page_views *views, struct view_series by_kind[VIEW_
 static int find_stalls(struct page_views *views)
 {
     const struct profile *profile = views->profile;
-    TRY(schedule_init(&views->schedule, profile));
-    TRY(stalls_find(&views->schedule, views->options, MOST_STALLS, &views->stalls));
+    views->history.profile = profile;
+    TRY(stalls_find(&views->history, views->options, MOST_STALLS, &views->stalls));
     vec_each(stall, &views->stalls) {
         const struct profile_sample *last = &profile->samples.items[stall->sample];
         TRY(map_put(&views->stall_pieces, last->time, thread_identity(profile, last->thread), 0));

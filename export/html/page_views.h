@@ -23,7 +23,7 @@ struct page_views {
     VEC(uint8_t) threads; /* an enum thread_use for each of the profile's */
     uint64_t end;         /* of the last row, in microseconds */
 
-    struct schedule schedule; /* zeroed if the profile has no wake-ups */
+    struct run_history history; /* zeroed if the profile has no wake-ups */
     struct stalls stalls;
     struct map stall_pieces; /* the time and the thread's identity of each one's last piece */
     struct map series_index; /* by a hash of the rows, and their number */

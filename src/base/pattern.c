@@ -26,3 +26,11 @@ void pattern_deinit(struct pattern *pattern)
         regfree(&pattern->regex);
     pattern->is_regex = false;
 }
+
+bool starts_with_any(const char *text, const char *const *starts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}

@@ -1,4 +1,5 @@
-/* The patterns that --focus and --thread take: a substring, or an extended regular expression. */
+/* Matches names. A pattern is what --focus and --thread take: a substring, or an extended regular
+ * expression. */
 #pragma once
 
 #include <regex.h>
@@ -16,3 +17,5 @@ struct pattern {
 void pattern_init(struct pattern *pattern, const char *text, const struct interner *names);
 bool pattern_matches(const struct pattern *pattern, const char *name);
 void pattern_deinit(struct pattern *pattern);
+
+bool starts_with_any(const char *text, const char *const *starts, size_t count);

@@ -87,10 +87,9 @@ static void blame_passes_through_a_queue_to_the_holder(UNUSED void **state)
     assert_int_equal(charged(profile, VIEW_BLAME, "hold"), 360);
     assert_int_equal(charged(profile, VIEW_BLAME, "other"), 80);
 
-    CLEANUP(schedule_deinit) struct schedule schedule;
-    OK(schedule_init(&schedule, profile));
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = profile};
     CLEANUP(stalls_deinit) struct stalls stalls = {0};
-    OK(stalls_find(&schedule, &(struct view_options){0}, 10, &stalls));
+    OK(stalls_find(&history, &(struct view_options){0}, 10, &stalls));
     assert_int_equal(stalls.count, 3);
     vec_each(stall, &stalls) {
         assert_int_equal(stall->holder, 1);

@@ -170,10 +170,10 @@ static int print_json(const struct report *report)
     CLEANUP(cleanup_json) json_t *document = overview_json(&report->view);
     if (!document)
         return error_no_memory();
-    TRY(verdict_add_json(document, report->view.profile));
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = report->view.profile};
+    TRY(verdict_add_json(document, &history));
     TRY(time_split_add_json(document, report->view.profile));
-    TRY(stalls_add_json(document, report->view.profile, &settings->view,
-                        count_waits_wanted(settings)));
+    TRY(stalls_add_json(document, &history, &settings->view, count_waits_wanted(settings)));
     TRY(calls_add_json(document, report->view.profile));
     TRY(system_stats_add_json(document, report->view.profile));
     json_put(&document, "functions", rows_json(settings, &report->functions));

@@ -5,14 +5,6 @@
 #include "cli/report/json.h"
 #include "model/causes/longest_waits.h"
 
-static int find_stalls(const struct profile *profile, const struct view_options *options,
-                       size_t limit, struct stalls *stalls)
-{
-    CLEANUP(schedule_deinit) struct schedule schedule;
-    TRY(schedule_init(&schedule, profile));
-    return stalls_find(&schedule, options, limit, stalls);
-}
-
 static const struct profile_thread *waiter_of(const struct profile *profile,
                                               const struct stall *stall)
 {
@@ -69,7 +61,8 @@ int stalls_print(const struct screen *screen, const struct profile *profile,
                  const struct view_options *options, size_t limit)
 {
     CLEANUP(stalls_deinit) struct stalls stalls = {0};
-    TRY(find_stalls(profile, options, limit, &stalls));
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = profile};
+    TRY(stalls_find(&history, options, limit, &stalls));
     TRY(screen_paragraph(screen, STYLE_PLAIN, "", 2,
                          "%s. Waits for work, for a child or on an idle timer are left out.",
                          stalls.count ? "The longest waits" : "No thread was held up"));
@@ -109,12 +102,13 @@ static json_t *waker_json(const struct profile *profile, const struct stall *sta
     return waker;
 }
 
-int stalls_add_json(json_t *report, const struct profile *profile,
-                    const struct view_options *options, size_t limit)
+int stalls_add_json(json_t *report, struct run_history *history, const struct view_options *options,
+                    size_t limit)
 {
+    const struct profile *profile = history->profile;
     CLEANUP(stalls_deinit) struct stalls stalls = {0};
     if (schedule_is_possible(profile))
-        TRY(find_stalls(profile, options, limit, &stalls));
+        TRY(stalls_find(history, options, limit, &stalls));
     json_t *list = schedule_is_possible(profile) ? json_array() : json_null();
     vec_each(stall, &stalls) {
         json_t *item = json_object();

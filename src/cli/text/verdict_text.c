@@ -101,10 +101,10 @@ static json_t *verdict_json(const struct verdict *verdict)
     return object;
 }
 
-int verdict_add_json(json_t *report, const struct profile *profile)
+int verdict_add_json(json_t *report, struct run_history *history)
 {
     struct verdict verdict;
-    TRY(verdict_init(&verdict, profile));
+    TRY(verdict_init_from(&verdict, history));
     json_t *value = verdict.known ? verdict_json(&verdict) : json_null();
     return json_object_set_new(report, "verdict", value) < 0 ? error_no_memory() : 0;
 }

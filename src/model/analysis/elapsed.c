@@ -8,7 +8,7 @@
 
 static const struct wait_facts *facts_of(const struct elapsed *elapsed, size_t sample)
 {
-    return &elapsed->schedule.causes.of.items[sample];
+    return &elapsed->schedule->causes.of.items[sample];
 }
 
 static double length_of(const struct profile_sample *wait)
@@ -84,7 +84,7 @@ static int rank_of(const struct elapsed *elapsed, size_t id, const bool *is_time
 static bool counts_whole(const struct elapsed *elapsed, size_t id)
 {
     const struct profile_sample *wait = &elapsed->profile->samples.items[id];
-    return elapsed->path.list.count && facts_of(elapsed, id)->cause == WAIT_SLEEP && !wait->span &&
+    return elapsed->path->list.count && facts_of(elapsed, id)->cause == WAIT_SLEEP && !wait->span &&
            length_of(wait) >= elapsed->ns / 10 && wait->stalled >= wait->weight / 10;
 }
 
@@ -176,12 +176,10 @@ static int share_by_totals(struct elapsed *elapsed, struct activity activity)
 
 /* The path is relied on unless it is stuck in waits that lead nowhere. A wait for a pipe or a lock
  * whose waker was not found may do that too, so it must not outlast the standstills. */
-static int share_by_path(struct elapsed *elapsed)
+static void share_by_path(struct elapsed *elapsed)
 {
-    charges_init(&elapsed->path, &elapsed->schedule, 0, 0);
-    TRY(critical_path_charge(&elapsed->path));
     double shares[USE_COUNT] = {0}, unsure = 0;
-    vec_each(charge, &elapsed->path.list) {
+    vec_each(charge, &elapsed->path->list) {
         enum use use = use_of_charge(elapsed, charge);
         shares[use] += (double)charge->ns / elapsed->ns;
         if ((use == USE_IO || use == USE_IDLE || use == USE_LOCK) &&
@@ -190,11 +188,10 @@ static int share_by_path(struct elapsed *elapsed)
     }
     double unexplained = shares[USE_UNEXPLAINED] + shares[USE_UNKNOWN_KIND] +
                          MAX(unsure - elapsed->all_waiting, 0) / elapsed->ns;
-    elapsed->is_by_path = elapsed->path.list.count && unexplained <= MOST_UNEXPLAINED &&
-                          !critical_path_bides_time(&elapsed->path);
+    elapsed->is_by_path =
+        unexplained <= MOST_UNEXPLAINED && !critical_path_bides_time(elapsed->path);
     for (size_t i = 0; i < USE_COUNT && elapsed->is_by_path; i++)
         elapsed->shares[i] = shares[i];
-    return 0;
 }
 
 /* Marks the threads that matter: all of them, or those with a hundredth of the critical path. */
@@ -204,7 +201,7 @@ static int find_relevant(const struct elapsed *elapsed, bool *is_relevant)
     AUTO_FREE double *on_path = calloc(profile->threads.count, sizeof(*on_path));
     if (!on_path)
         return error_no_memory();
-    vec_each(charge, &elapsed->path.list)
+    vec_each(charge, &elapsed->path->list)
         on_path[thread_identity(profile, charge->row.thread)] += (double)charge->ns;
     for (size_t i = 0; i < profile->threads.count; i++)
         is_relevant[i] =
@@ -267,17 +264,18 @@ static int add_contention(struct elapsed *elapsed, struct activity activity)
     return 0;
 }
 
-int elapsed_init(struct elapsed *elapsed, const struct profile *profile, uint64_t ns,
+int elapsed_init(struct elapsed *elapsed, struct run_history *history, uint64_t ns,
                  uint64_t all_waiting)
 {
-    *elapsed = (struct elapsed){
-        .profile = profile, .ns = (double)ns, .all_waiting = (double)MIN(all_waiting, ns)};
-    TRY(schedule_is_possible(profile) ? schedule_init(&elapsed->schedule, profile)
-                                      : wait_causes_init(&elapsed->schedule.causes, profile));
+    *elapsed = (struct elapsed){.profile = history->profile,
+                                .ns = (double)ns,
+                                .all_waiting = (double)MIN(all_waiting, ns),
+                                .schedule = &history->schedule,
+                                .path = &history->path};
+    TRY(run_history_build(history));
     struct activity activity = add_up(elapsed);
-    if (schedule_is_possible(profile) &&
-        fact_number(profile, FACT_LAST_PROCESS, NULL, &(uint64_t){0}))
-        TRY(share_by_path(elapsed));
+    if (history->path.list.count)
+        share_by_path(elapsed);
     if (!elapsed->is_by_path)
         TRY(share_by_totals(elapsed, activity));
     return add_contention(elapsed, activity);
@@ -285,8 +283,6 @@ int elapsed_init(struct elapsed *elapsed, const struct profile *profile, uint64_
 
 void elapsed_deinit(struct elapsed *elapsed)
 {
-    charges_deinit(&elapsed->path);
-    schedule_deinit(&elapsed->schedule);
     vec_deinit(&elapsed->stalled);
 }
 
@@ -310,7 +306,7 @@ int elapsed_evidence(const struct elapsed *elapsed, enum use use, struct charge_
     bool is_busy_time = use == USE_IDLE;
     use = is_busy_time ? USE_CPU : use;
     if (elapsed->is_by_path && use != USE_LOCK && !is_busy_time) {
-        vec_each(charge, &elapsed->path.list)
+        vec_each(charge, &elapsed->path->list)
             if (use_of_charge(elapsed, charge) == use &&
                 (use != USE_CPU || charge->row.event == time_event))
                 TRY(vec_push(evidence, *charge));

@@ -2,7 +2,7 @@
  * where there is one, and otherwise goes by the threads' totals. docs/waits.md has the method. */
 #pragma once
 
-#include "model/causes/charges.h"
+#include "model/causes/run_history.h"
 
 enum use {
     USE_CPU,
@@ -30,13 +30,14 @@ struct elapsed {
 
     const struct profile *profile;
     double ns, all_waiting;
-    struct schedule schedule; /* only its causes, unless schedule_is_possible */
-    struct charges path;      /* empty if the run did not end by itself */
+    const struct schedule *schedule; /* the history's */
+    const struct charges *path;
     VEC(double) stalled; /* by sample: its part of the time in which all threads were blocked */
 };
 
-/* `ns` and `all_waiting` are the profile's facts. Deinit is safe after a failure. */
-int elapsed_init(struct elapsed *elapsed, const struct profile *profile, uint64_t ns,
+/* Borrows the history. `ns` and `all_waiting` are the profile's facts. Deinit is safe after a
+ * failure. */
+int elapsed_init(struct elapsed *elapsed, struct run_history *history, uint64_t ns,
                  uint64_t all_waiting);
 void elapsed_deinit(struct elapsed *elapsed);
 

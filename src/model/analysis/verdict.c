@@ -182,7 +182,7 @@ static int set_path(struct verdict *verdict, const struct profile *profile,
 static int find_holder(struct verdict *verdict, const struct elapsed *elapsed)
 {
     CLEANUP(charges_deinit) struct charges charges;
-    charges_init(&charges, &elapsed->schedule, 0, 0);
+    charges_init(&charges, elapsed->schedule, 0, 0);
     TRY(blame_charge_contention(&charges));
     double all = 0, known = 0;
     vec_each(charge, &charges.list) {
@@ -250,8 +250,9 @@ static bool is_enough_to_judge(const struct profile *profile, uint64_t elapsed)
            !fact_text(profile, FACT_UNFOLLOWED, NULL);
 }
 
-static int decide(struct verdict *verdict, const struct profile *profile, bool with_path)
+static int decide(struct verdict *verdict, struct run_history *history, bool with_path)
 {
+    const struct profile *profile = history->profile;
     *verdict = (struct verdict){0};
     uint64_t elapsed, all_waiting;
     if (!profile->lives.count || !fact_number(profile, FACT_ELAPSED, NULL, &elapsed) ||
@@ -259,7 +260,7 @@ static int decide(struct verdict *verdict, const struct profile *profile, bool w
         !fact_number(profile, FACT_ALL_WAITING, NULL, &all_waiting))
         return 0;
     CLEANUP(judge_deinit) struct judge judge = {0};
-    TRY(elapsed_init(&judge.elapsed, profile, elapsed, all_waiting));
+    TRY(elapsed_init(&judge.elapsed, history, elapsed, all_waiting));
     TRY(cpu_shortage_of(profile, &judge.shortage));
     group_shares(&judge);
     verdict->known = true;
@@ -276,12 +277,19 @@ static int decide(struct verdict *verdict, const struct profile *profile, bool w
 
 int verdict_init(struct verdict *verdict, const struct profile *profile)
 {
-    return decide(verdict, profile, true);
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = profile};
+    return decide(verdict, &history, true);
+}
+
+int verdict_init_from(struct verdict *verdict, struct run_history *history)
+{
+    return decide(verdict, history, true);
 }
 
 int verdict_init_headline(struct verdict *verdict, const struct profile *profile)
 {
-    return decide(verdict, profile, false);
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = profile};
+    return decide(verdict, &history, false);
 }
 
 const char *verdict_cause_name(enum verdict_cause cause)

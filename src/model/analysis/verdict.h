@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/causes/hot_path.h"
+#include "model/causes/run_history.h"
 
 enum bound {
     BOUND_CPU,
@@ -55,6 +56,8 @@ struct verdict {
 };
 
 int verdict_init(struct verdict *verdict, const struct profile *profile);
+/* The same, for a caller that has other uses for the history. */
+int verdict_init_from(struct verdict *verdict, struct run_history *history);
 /* Much cheaper: leaves out the paths and the view. */
 int verdict_init_headline(struct verdict *verdict, const struct profile *profile);
 /* Fixed words for scripts, such as "disk". */

@@ -2,15 +2,9 @@
 
 #include <string.h>
 
+#include "base/key_totals.h"
+#include "base/pattern.h"
 #include "model/view/view_tree.h"
-
-static bool starts_with_any(const char *text, const char *const *starts, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
-}
 
 /* A template's name may begin with its return type. */
 static const char *qualified_name(const char *name)
@@ -146,20 +140,14 @@ static const struct profile_symbol *find_symbol(const struct profile *profile, u
 static int find_line(const struct profile *profile, const struct charge *charges, size_t count,
                      const char *function, struct hot_path *path)
 {
-    CLEANUP(map_deinit) struct map places = {0};
-    AUTO_VEC VEC(uint64_t) totals = {0};
-    uint64_t most = 0;
+    CLEANUP(key_totals_deinit) struct key_totals lines = {0};
     for (size_t i = 0; i < count; i++) {
         const struct profile_symbol *symbol =
             counts(&charges[i], count) ? find_symbol(profile, charges[i].row.stack, function)
                                        : NULL;
         if (!symbol || !symbol->file || !symbol->line)
             continue;
-        int place = map_get(&places, symbol->file, symbol->line);
-        if (place < 0)
-            place = TRY(map_put(&places, symbol->file, symbol->line, TRY(vec_push(&totals, 0))));
-        if (totals.items && (totals.items[place] += charges[i].ns) > most) {
-            most = totals.items[place];
+        if (TRY(key_totals_add(&lines, pair_key(symbol->file, symbol->line), charges[i].ns))) {
             path->file = profile_text(profile, symbol->file);
             path->line = symbol->line;
         }

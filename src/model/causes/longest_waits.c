@@ -1,5 +1,6 @@
 #include "model/causes/longest_waits.h"
 
+#include "base/key_totals.h"
 #include "model/causes/blame.h"
 #include "model/causes/critical_path.h"
 
@@ -43,18 +44,13 @@ static int mark_shown(struct finder *finder, const struct view_options *options)
     return 0;
 }
 
-static int mark_critical(struct finder *finder)
+static int mark_critical(struct finder *finder, const struct charges *path)
 {
     const struct profile *profile = finder->schedule->profile;
     TRY(vec_extend(&finder->is_critical, profile->samples.count));
-    if (!fact_number(profile, FACT_LAST_PROCESS, NULL, &(uint64_t){0}))
+    if (!path->list.count || critical_path_bides_time(path))
         return 0;
-    CLEANUP(charges_deinit) struct charges charges;
-    charges_init(&charges, finder->schedule, 0, 0);
-    TRY(critical_path_charge(&charges));
-    if (critical_path_bides_time(&charges))
-        return 0;
-    vec_each(charge, &charges.list)
+    vec_each(charge, &path->list)
         if (charge->sample >= 0)
             finder->is_critical.items[charge->sample] =
                 charge->ns / NS_PER_US >= profile->samples.items[charge->sample].weight / 2;
@@ -144,20 +140,11 @@ static void keep_longest(struct stalls *stalls, size_t limit)
 /* Leaves only the charges of the thread that has most of them, and returns one of its rows. */
 static int keep_heaviest_thread(const struct profile *profile, struct charges *charges)
 {
-    CLEANUP(map_deinit) struct map places = {0};
-    AUTO_VEC VEC(uint64_t) totals = {0};
-    uint64_t most = 0;
+    CLEANUP(key_totals_deinit) struct key_totals threads = {0};
     uint32_t heaviest = 0;
-    vec_each(charge, &charges->list) {
-        uint32_t track = thread_identity(profile, charge->row.thread);
-        int place = map_get(&places, track, 0);
-        if (place < 0)
-            place = TRY(map_put(&places, track, 0, TRY(vec_push(&totals, 0))));
-        if (totals.items && (totals.items[place] += charge->ns) > most) {
-            most = totals.items[place];
+    vec_each(charge, &charges->list)
+        if (TRY(key_totals_add(&threads, thread_identity(profile, charge->row.thread), charge->ns)))
             heaviest = charge->row.thread;
-        }
-    }
     vec_each(charge, &charges->list)
         if (thread_identity(profile, charge->row.thread) != thread_identity(profile, heaviest))
             charge->ns = 0;
@@ -187,12 +174,15 @@ int stall_explain(const struct schedule *schedule, struct stall *stall)
     return hot_path_find(profile, charges.list.items, charges.list.count, &stall->holder_path);
 }
 
-int stalls_find(const struct schedule *schedule, const struct view_options *options, size_t limit,
+int stalls_find(struct run_history *history, const struct view_options *options, size_t limit,
                 struct stalls *stalls)
 {
+    TRY(schedule_check(history->profile));
+    TRY(run_history_build(history));
+    const struct schedule *schedule = &history->schedule;
     CLEANUP(finder_deinit) struct finder finder = {.schedule = schedule};
     TRY(mark_shown(&finder, options));
-    TRY(mark_critical(&finder));
+    TRY(mark_critical(&finder, &history->path));
     vec_each(track, &schedule->tracks) {
         TRY(add_track(&finder, track, stalls));
         if (stalls->count / 2 > limit)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/causes/hot_path.h"
+#include "model/causes/run_history.h"
 
 struct stall {
     uint64_t start, end; /* ns since the run began */
@@ -23,8 +24,8 @@ struct stalls {
 
 /* The longest first, and at most `limit`. Waits that are a thread's daily business are left out:
  * for work, for a request, for a child, or on a timer that nothing else waits for. Of the options,
- * the thread, the time and the focus apply. */
-int stalls_find(const struct schedule *schedule, const struct view_options *options, size_t limit,
+ * the thread, the time and the focus apply. Fails as schedule_check does. */
+int stalls_find(struct run_history *history, const struct view_options *options, size_t limit,
                 struct stalls *stalls);
 /* Fills in the path and the holder of any single wait, given its times and its sample. */
 int stall_explain(const struct schedule *schedule, struct stall *stall);

@@ -219,17 +219,15 @@ int trigger_watch_judge(struct trigger_watch *watch, const struct profile *slice
     enum {
         MOST_STALLS = 200
     };
-    CLEANUP(schedule_deinit) struct schedule schedule = {0};
+    CLEANUP(run_history_deinit) struct run_history history = {.profile = slice};
     CLEANUP(stalls_deinit) struct stalls stalls = {0};
     CLEANUP(map_deinit) struct map judged = {0};
     size_t kept = 0;
     vec_each(hit, &watch->hits) {
         uint64_t site = hit->doubtful_site;
         if (site && hit->end <= to) {
-            if (!schedule.profile) {
-                TRY(schedule_init(&schedule, slice));
-                TRY(stalls_find(&schedule, &(struct view_options){0}, MOST_STALLS, &stalls));
-            }
+            if (!history.is_built)
+                TRY(stalls_find(&history, &(struct view_options){0}, MOST_STALLS, &stalls));
             bool is_stall = hit->end > from && is_listed(&stalls, slice, from, hit);
             int acquittals = MAX(map_get(&watch->acquittals, site, 0), 0);
             if (is_stall || map_get(&judged, site, 0) < 0)

@@ -2,13 +2,11 @@
 
 #include <string.h>
 
-static bool starts_with_any(const char *function, const char *const *starts, size_t count)
+#include "base/pattern.h"
+
+static const char *without_underscores(const char *function)
 {
-    function += strspn(function, "_");
-    for (size_t i = 0; i < count; i++)
-        if (strncmp(function, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
+    return function + strspn(function, "_");
 }
 
 bool function_waits_for_disk(const char *function)
@@ -21,7 +19,7 @@ bool function_waits_for_disk(const char *function)
         "balance_dirty_pages", "wb_wait_for_completion", "read_events", "do_io_getevents",
         "submit_bio_wait", "xfs_buf_iowait", "xlog_wait", "xlog_force_lsn", "xlog_cil_force",
         "wait_for_commit", "btrfs_start_ordered_extent", "btrfs_wait_ordered", "wait_log_commit"};
-    return starts_with_any(function, starts, COUNT_OF(starts));
+    return starts_with_any(without_underscores(function), starts, COUNT_OF(starts));
 }
 
 enum thread_state wait_kind_from_proc(char state, const char *channel)
@@ -34,7 +32,8 @@ enum thread_state wait_kind_from_proc(char state, const char *channel)
         "flush_work",   "msleep",    "usleep_range",   "affine_move",   "stop_one",    "sched_exec",
         "rtnl_",        "lock_sock", "coredump",       "do_user_addr_", "anon_pipe",   "pipe_"};
     if (function_waits_for_disk(channel) ||
-        (state == 'D' && !starts_with_any(channel, other_starts, COUNT_OF(other_starts))))
+        (state == 'D' &&
+         !starts_with_any(without_underscores(channel), other_starts, COUNT_OF(other_starts))))
         return STATE_WAIT_DISK;
     return STATE_WAIT_OTHER;
 }
