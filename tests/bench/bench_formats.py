@@ -65,6 +65,9 @@ def bench_collapse(script):
     print(f"Collapsing {size:.0f} MB of perf script text")
     ours, peak = time_on_one_core([PTK, "collapse", script], runs=7)
     print(f"  ptk collapse           {size / ours:6.0f} MB/s {peak:5.0f} MB")
+    if os.environ.get("PTK_EARLIER"):
+        earlier, peak = time_on_one_core([os.environ["PTK_EARLIER"], "collapse", script], runs=7)
+        print(f"  the earlier build      {size / earlier:6.0f} MB/s {peak:5.0f} MB")
     peer = shutil.which("stackcollapse-perf.pl")
     if not peer:
         print("  stackcollapse-perf.pl is not on the PATH")

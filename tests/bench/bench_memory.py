@@ -50,7 +50,8 @@ def main() -> None:
             outputs, peaks = [], []
             for name, ptk in builds.items():
                 output, usage = measured(command(ptk), folder)
-                print(f"  {job}, {name}: {usage['peak'] / 1e6:,.0f} MB, {usage['cpu']:.1f} s of CPU")
+                megabytes = usage["peak"] / 1e6
+                print(f"  {job}, {name}: {megabytes:,.0f} MB, {usage['cpu']:.1f} s of CPU")
                 outputs.append(function_rows(output) if job == "report" else output)
                 peaks.append(usage["peak"])
             if len(builds) > 1:

@@ -4,7 +4,7 @@ import os
 import statistics
 from pathlib import Path
 
-from harness import build, program
+from harness import program
 from measure import Command, Tool, ptk_record, ptk_report, run, scratch_folder, slowdown
 from measure import time_in_turn
 
@@ -39,19 +39,6 @@ def disk_estimates(target: Command, folder: Path) -> None:
         print(f"  time found waiting for the disk, {who}: {statistics.median(values):.3f} s")
 
 
-def ping_pong(folder: Path) -> None:
-    floor = program("tests/bench/floor")
-    tools: dict[str, Tool] = {
-        "alone": lambda target: target,
-        "floor (switch records that nobody reads)": lambda target: [floor, "switches", *target],
-        **{f"ptk, {who}": record(who) for who in users()},
-    }
-    timings = time_in_turn(tools, [build("record/waiting.c"), "ping-pong", 100_000], folder, PAIRS)
-    print("Pinned pipe ping-pong, against the program alone (goal: floor + 10 points)")
-    for name in list(tools)[1:]:
-        print(f"  {name}: {slowdown(timings[name], timings['alone'])}", flush=True)
-
-
 def main() -> None:
     with scratch_folder() as folder:
         tdb = [program("tdb"), folder / "trust"]
@@ -61,4 +48,3 @@ def main() -> None:
         with_and_without("warm", [*tdb, "check"], folder)
         with_and_without("cold", [*tdb, "check", "--cold"], folder)
         disk_estimates([*tdb, "check", "--cold"], folder)
-        ping_pong(folder)
