@@ -11,10 +11,10 @@ int main(int argc, char **argv)
 {
     guarded_maps_allow();
     struct pipeline_totals totals = {0};
+    struct perf_data_options options = {.symbols.debug.uses_cache = true, .totals = &totals};
     struct profile *profile;
     uint64_t start = clock_now_ns(), cpu_before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (argc != 2 ||
-        profile_load(argv[1], &(struct perf_data_options){.totals = &totals}, &profile) < 0) {
+    if (argc != 2 || profile_load(argv[1], &options, &profile) < 0) {
         fprintf(stderr, "replay: %s\n", argc == 2 ? error_message() : "name one file");
         return 1;
     }
