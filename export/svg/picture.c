@@ -30,6 +30,9 @@ struct pen {
     FILE *out;
     const struct picture *picture;
     double y;
+    /* The last width that a tip gave, in words. A caller and its only callee have the same. */
+    uint64_t width;
+    struct short_text weight, share;
 };
 
 static double inner_width(const struct picture *picture)
@@ -98,9 +101,10 @@ static int write_header(struct pen *pen)
     return 0;
 }
 
-static int write_tip(FILE *out, const struct picture *picture, const struct box *box,
-                     const struct flame_label *label)
+static int write_tip(struct pen *pen, const struct box *box, const struct flame_label *label)
 {
+    FILE *out = pen->out;
+    const struct picture *picture = pen->picture;
     const struct flame *flame = picture->flame;
     fputs("<title>", out);
     TRY(label_write_shortened(out, label->name, MAX_TIP_COLUMNS));
@@ -110,8 +114,14 @@ static int write_tip(FILE *out, const struct picture *picture, const struct box 
                 format_weight(picture->unit, (uint64_t)fmin(round(before), 0x1.fp63)).text,
                 format_weight(picture->unit, box->parts.of[SIDE_AFTER]).text);
     } else if (!flame->diff) {
-        fprintf(out, " (%s, ", format_weight(picture->unit, box->width).text);
-        text_write(out, TEXT_XML, format_share(box->width, label_tree_total(flame->tree, 0)).text);
+        if (EXCHANGE(pen->width, box->width) != box->width || !pen->weight.text[0]) {
+            pen->weight = format_weight(picture->unit, box->width);
+            pen->share = format_share(box->width, label_tree_total(flame->tree, 0));
+        }
+        fputs(" (", out);
+        fputs(pen->weight.text, out);
+        fputs(", ", out);
+        text_write(out, TEXT_XML, pen->share.text);
         putc(')', out);
     }
     if (label->module[0]) {
@@ -122,7 +132,7 @@ static int write_tip(FILE *out, const struct picture *picture, const struct box 
     return 0;
 }
 
-static int write_box(const struct pen *pen, const struct box *box)
+static int write_box(struct pen *pen, const struct box *box)
 {
     const struct picture *picture = pen->picture;
     const struct flame *flame = picture->flame;
@@ -137,7 +147,7 @@ static int write_box(const struct pen *pen, const struct box *box)
     long left = lround(x * 100), drawn = lround((width - fmin(1, width / 4)) * 100);
 
     fprintf(pen->out, "<g class=\"%s s%u\">", tone_class(box->colour.tone), box->colour.shade);
-    TRY(write_tip(pen->out, picture, box, label));
+    TRY(write_tip(pen, box, label));
     fprintf(pen->out, "<rect x=\"%ld.%02ld\" y=\"%d\" width=\"%ld.%02ld\" height=\"%d\"%s/>",
             left / 100, left % 100, y, drawn / 100, drawn % 100, ROW_HEIGHT - 1,
             width > 6 ? " rx=\"2\"" : "");

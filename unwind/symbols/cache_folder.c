@@ -76,11 +76,12 @@ static int compare_use(const void *a, const void *b)
 
 void cache_folder_trim(int folder)
 {
-    AUTO_CLOSE int own = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int own = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *listing = own < 0 ? NULL : fdopendir(own);
-    if (!listing)
+    if (!listing) {
+        cleanup_close(&own);
         return;
-    own = -1;
+    }
     AUTO_VEC VEC(struct cached_file) files = {0};
     for (const struct dirent *entry; (entry = readdir(listing));) {
         struct stat status;

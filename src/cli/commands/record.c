@@ -76,6 +76,9 @@ static int present(const struct record_settings *settings, const struct recordin
     struct record_outputs *outputs = recording->outputs;
     struct rotation *rotation = recording->rotation;
     make_room_for_outputs(recorder_profile(recording->recorder));
+    CLEANUP(cleanup_summary_draft) struct summary_draft *draft = NULL;
+    if (!rotation && !settings->quiet)
+        draft = summary_draft_create(recorder_profile(recording->recorder), &settings->export.view);
     bool all_written = rotation
                            ? TRY(rotation_finish(rotation, outputs))
                            : record_outputs_write(outputs, recording->recorder, &settings->export);
@@ -86,7 +89,8 @@ static int present(const struct record_settings *settings, const struct recordin
         return all_written;
     }
     const char *path = record_outputs_profile_path(outputs);
-    int code = summary_print(stderr, profile, &settings->export.view, path);
+    int code = draft ? summary_draft_print(draft, stderr, path)
+                     : summary_print(stderr, profile, &settings->export.view, path);
     /* Only its values can show that a field is no weight. A failed output has said so already. */
     if (code == -ERANGE) {
         if (EXCHANGE(all_written, false))

@@ -10,6 +10,7 @@
 #include "cli/text/verdict_text.h"
 #include "cli/text/waits_text.h"
 #include "model/facts.h"
+#include "session/target/own_threads.h"
 
 enum {
     MOST_ROWS = 8,
@@ -215,6 +216,7 @@ struct summary {
     struct breakdown breakdown;
     struct row_list rows;
     struct health health;
+    struct verdict verdict;
     const char *profile_path;
     bool is_brief;
 };
@@ -240,7 +242,8 @@ static int summary_init(struct summary *summary, const struct profile *profile,
     rows->count = MIN(rows->count, MOST_ROWS);
     while (rows->count > 1 && (*vec_last(rows))->self.weight <= summary->view.total / SMALLEST_ROW)
         rows->count--;
-    return health_init(&summary->health, profile);
+    TRY(health_init(&summary->health, profile));
+    return verdict_init(&summary->verdict, profile);
 }
 
 static int print_below_verdict(const struct screen *screen, const struct summary *summary)
@@ -313,19 +316,83 @@ static int fit_lines(const struct screen *screen, struct summary *summary, int r
     return 0;
 }
 
-int summary_print(FILE *out, const struct profile *profile, const struct view_options *options,
-                  const char *profile_path)
+static int print_summary(FILE *out, struct summary *summary, const char *profile_path)
 {
-    CLEANUP(summary_deinit) struct summary summary = {.profile_path = profile_path};
-    TRY(summary_init(&summary, profile, *options));
+    summary->profile_path = profile_path;
     struct screen screen = screen_for(out);
     CLEANUP(preview_deinit) struct preview verdict;
     TRY(preview_init(&verdict, &screen));
-    TRY(verdict_print(&verdict.screen, profile, profile_path));
+    TRY(verdict_print_given(&verdict.screen, &summary->verdict, summary->view.profile,
+                            profile_path));
     int used = TRY(preview_count_lines(&verdict));
-    TRY(fit_lines(&screen, &summary, screen_lines(out) - LINES_AFTER - used));
+    TRY(fit_lines(&screen, summary, screen_lines(out) - LINES_AFTER - used));
     fwrite(verdict.text, 1, verdict.size, out);
-    return print_below_verdict(&screen, &summary);
+    return print_below_verdict(&screen, summary);
+}
+
+int summary_print(FILE *out, const struct profile *profile, const struct view_options *options,
+                  const char *profile_path)
+{
+    CLEANUP(summary_deinit) struct summary summary = {0};
+    TRY(summary_init(&summary, profile, *options));
+    return print_summary(out, &summary, profile_path);
+}
+
+struct summary_draft {
+    const struct profile *profile;
+    const struct view_options *options;
+    pthread_t thread;
+    bool is_running, is_ready;
+    struct summary summary;
+};
+
+static void *work_out_draft(void *context)
+{
+    struct summary_draft *draft = context;
+    pthread_setname_np(pthread_self(), OWN_THREAD_NAME("summary"));
+    draft->is_ready = summary_init(&draft->summary, draft->profile, *draft->options) >= 0;
+    return NULL;
+}
+
+struct summary_draft *summary_draft_create(const struct profile *profile,
+                                           const struct view_options *options)
+{
+    /* Rows of stacks. Fewer take no time, and more would double a peak of memory that matters. */
+    enum {
+        FEWEST_STACKS = 5000,
+        MOST_STACKS = 200000,
+    };
+    if (profile->stacks.count < FEWEST_STACKS || profile->stacks.count > MOST_STACKS ||
+        profile->samples.count > MOST_STACKS)
+        return NULL;
+    AUTO_FREE struct summary_draft *draft = malloc(sizeof(*draft));
+    if (!draft)
+        return NULL;
+    *draft = (struct summary_draft){profile, options, .is_running = true};
+    return own_thread_start(work_out_draft, draft, &draft->thread) < 0 ? NULL : TAKE(draft);
+}
+
+static void await_draft(struct summary_draft *draft)
+{
+    if (EXCHANGE(draft->is_running, false))
+        pthread_join(draft->thread, NULL);
+}
+
+/* A failure's message stayed with the other thread, so the work is repeated to get it. */
+int summary_draft_print(struct summary_draft *draft, FILE *out, const char *profile_path)
+{
+    await_draft(draft);
+    return draft->is_ready ? print_summary(out, &draft->summary, profile_path)
+                           : summary_print(out, draft->profile, draft->options, profile_path);
+}
+
+void summary_draft_destroy(struct summary_draft *draft)
+{
+    if (!draft)
+        return;
+    await_draft(draft);
+    summary_deinit(&draft->summary);
+    free(draft);
 }
 
 static void print_warning(FILE *out, const char *text)

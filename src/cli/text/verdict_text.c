@@ -45,20 +45,18 @@ static int print_paths(const struct screen *screen, const struct verdict *verdic
                             place);
 }
 
-int verdict_print(const struct screen *screen, const struct profile *profile,
-                  const char *profile_path)
+int verdict_print_given(const struct screen *screen, const struct verdict *verdict,
+                        const struct profile *profile, const char *profile_path)
 {
-    struct verdict verdict;
-    TRY(verdict_init(&verdict, profile));
-    if (!verdict.known)
+    if (!verdict->known)
         return 0;
-    const char *colon = strchr(verdict.headline, ':');
+    const char *colon = strchr(verdict->headline, ':');
     char lead[64];
-    snprintf(lead, sizeof(lead), "%.*s", (int)(colon + 2 - verdict.headline), verdict.headline);
+    snprintf(lead, sizeof(lead), "%.*s", (int)(colon + 2 - verdict->headline), verdict->headline);
     TRY(screen_paragraph(screen, STYLE_BOLD, lead, 2, "%s", colon + 2));
-    TRY(print_paths(screen, &verdict));
+    TRY(print_paths(screen, verdict));
     if (profile_path) {
-        AUTO_FREE char *command = verdict_command(&verdict, profile_path);
+        AUTO_FREE char *command = verdict_command(verdict, profile_path);
         if (!command)
             return -ENOMEM;
         /* The command is not wrapped, so that it can be copied. */
@@ -70,6 +68,14 @@ int verdict_print(const struct screen *screen, const struct profile *profile,
                              "woke whom."));
     fputc('\n', screen->out);
     return 0;
+}
+
+int verdict_print(const struct screen *screen, const struct profile *profile,
+                  const char *profile_path)
+{
+    struct verdict verdict;
+    TRY(verdict_init(&verdict, profile));
+    return verdict_print_given(screen, &verdict, profile, profile_path);
 }
 
 static json_t *path_json(const struct short_path *path)
