@@ -97,4 +97,4 @@ def ptk_report(path: str, folder: Path) -> Any:
 
 def print_ratio(what: str, ours: float, theirs: float, goal: float) -> None:
     verdict = "met" if ours <= theirs * goal else "MISSED"
-    print(f"  {what}: 1/{theirs / ours:.1f} (goal 1/{1 / goal:.0f}: {verdict})", flush=True)
+    print(f"  {what}: 1/{theirs / ours:.1f} (goal 1/{1 / goal:.3g}: {verdict})", flush=True)
