@@ -146,7 +146,6 @@ static int read_lines(struct dwarf_index *index, struct unit *unit)
     if (TRY(dwarf_digest_get_lines(&index->digest, unit->root.unit, lines)))
         return 0;
     TRY(line_table_index(lines));
-    count_mapped(index, lines->program.left);
     return dwarf_digest_put_lines(&index->digest, unit->root.unit, lines);
 }
 
@@ -157,7 +156,6 @@ static int read_functions(struct dwarf_index *index, struct unit *unit)
     if (!is_split && TRY(dwarf_digest_get_functions(&index->digest, source, &unit->functions)))
         return 0;
     TRY(scope_list_read(&unit->functions, &unit->root, SCOPES_OUTER_FUNCTIONS));
-    count_mapped(index, size_of(source));
     return is_split ? 0 : dwarf_digest_put_functions(&index->digest, &unit->functions);
 }
 
@@ -169,12 +167,13 @@ static int read_unit(struct dwarf_index *index, size_t place, struct unit **out)
     unit = *out = index->units.items[place] = calloc(1, sizeof(*unit));
     if (!unit)
         return error_no_memory();
-    count_mapped(index, MAPPED_AT_ONCE);
     TRY(unit_open(&index->file.units.list.items[place], &unit->root));
     TRY(read_lines(index, unit));
     TRY(split_dwarf_find(index->split, &unit->root));
     unit->is_scoped = has_scopes(entry_number(&unit->root, DW_AT_language, 0));
-    return read_functions(index, unit);
+    TRY(read_functions(index, unit));
+    count_mapped(index, size_of(unit->root.unit) + unit->lines.program.left + MAPPED_AT_ONCE);
+    return 0;
 }
 
 static int read_all_functions(struct unit *unit)

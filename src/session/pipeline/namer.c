@@ -22,8 +22,10 @@ enum {
 };
 /* A batch that takes longer may be waiting for a server or a disk, and no longer holds the turn. */
 #define LONGEST_TURN (500 * NS_PER_MS)
-/* A worker wakes with cold caches, so it gets fewer jobs than are worth that only this often. */
+/* A worker wakes with cold caches, so a few jobs are gathered for this long. Not so while they are
+ * costly: what is gathered when the target ends delays the profile. */
 #define GATHERING_TIME (200 * NS_PER_MS)
+#define COSTLY_WORK (2 * NS_PER_MS)
 
 struct module_names {
     const struct image *image;
@@ -57,6 +59,7 @@ struct worker {
     uint64_t due;             /* when `gathered` is to be handed over */
     struct job_list waiting;  /* under the lock */
     uint64_t busy_since;      /* under the lock; 0 between batches */
+    uint64_t worked;          /* under the lock; ns since the last hand-over */
 };
 
 struct namer {
@@ -195,7 +198,7 @@ static void *run_worker(void *context)
                 namer->out_of_memory = true;
             }
         }
-        worker->busy_since = 0;
+        worker->worked += clock_now_ns() - EXCHANGE(worker->busy_since, 0);
         pass_turn(namer, worker);
     }
     pthread_mutex_unlock(&namer->lock);
@@ -302,9 +305,10 @@ static int hand_over(const struct namer *namer, struct worker *worker)
 {
     struct job_list *gathered = &worker->gathered, *waiting = &worker->waiting;
     uint64_t now = clock_now_ns();
-    if (!gathered->count ||
-        (now < worker->due && gathered->count < WORTH_A_WAKE_UP && !namer->is_awaited))
+    bool is_worthwhile = gathered->count >= WORTH_A_WAKE_UP || worker->worked >= COSTLY_WORK;
+    if (!gathered->count || (now < worker->due && !is_worthwhile && !namer->is_awaited))
         return 0;
+    worker->worked = 0;
     worker->due = now + GATHERING_TIME;
     /* Neighbouring addresses share their symbols and their pages of DWARF. */
     if (!namer->delays_names)
