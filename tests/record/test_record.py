@@ -199,3 +199,15 @@ def test_a_32_bit_vdso_borrows_no_names_from_ours(me, method):
     me.ptk("record", *CLOCK, "--call-graph", method, "--", target)
     modules = {function["module"] for function in me.report()["functions"]}
     assert "[vdso32]" in modules and "[vdso]" not in modules
+
+
+def test_the_summary_of_many_stacks_agrees_with_the_report(me):
+    """Such a summary is worked out on a thread of its own, while the flame graph is written."""
+
+    def rows(text):
+        return [line.split() for line in text.splitlines() if line.endswith((" left", " right"))]
+
+    each_fault = "-e", "page-faults", "-c", 1, "--call-graph", "dwarf,1024"
+    summary = me.ptk("record", *each_fault, "--", build("record/many_stacks.c"), 1000).stderr
+    assert len(rows(summary)) == 2 and rows(summary) == rows(me.ptk("report").stdout)
+    assert "<title>left (" in (me.dir / "profile.svg").read_text()
