@@ -50,7 +50,7 @@ static int replay_up_to(struct perf_reader *reader, uint64_t time, size_t most)
             return 0;
         if (!reader->replay)
             TRY(replay_create(&reader->input.header, reader->options, reader->profile,
-                              &reader->replay));
+                              &reader->queue, &reader->replay));
         TRY(replay_take(reader->replay, TAKE(item)));
     }
     return 0;
@@ -85,10 +85,10 @@ static int take_kernel_record(struct perf_reader *reader, const struct raw_recor
     /* Other records hold strings, which must not change once they have been checked. */
     bool stays = raw->is_lasting && raw->header.type == PERF_RECORD_SAMPLE &&
                  (uintptr_t)raw->body % sizeof(uint64_t) == 0;
-    AUTO_FREE struct queued_record *item = malloc(sizeof(*item) + (stays ? 0 : raw->header.size));
+    AUTO_FREE struct queued_record *item =
+        record_queue_new_item(&reader->queue, raw->header.size, !stays);
     if (!item)
         return error_no_memory();
-    *item = (struct queued_record){.size = sizeof(*item) + raw->header.size};
     if (!stays)
         memcpy(mempcpy(item->words, &raw->header, sizeof(raw->header)), raw->body, raw->body_size);
     const void *body = stays ? (const void *)raw->body : &item->words[1];
@@ -247,7 +247,7 @@ int perf_data_read(struct source *source, const char *path, const char *folder,
             error_set(ENODATA, "it holds counts from 'perf stat record', and no samples"),
             "read it with 'perf stat report'");
     if (!reader.replay)
-        TRY(replay_create(&reader.input.header, options, profile, &reader.replay));
+        TRY(replay_create(&reader.input.header, options, profile, &reader.queue, &reader.replay));
     TRY(replay_finish(reader.replay));
     TRY(skipped_note(&reader.skipped, &reader.input.header, profile));
     return note_defects(&reader, source);

@@ -10,6 +10,28 @@ static bool comes_before(const struct queue_slot *a, const struct queue_slot *b)
     return a->time != b->time ? a->time < b->time : a->number < b->number;
 }
 
+struct queued_record *record_queue_new_item(struct record_queue *queue, size_t size, bool is_copy)
+{
+    struct queued_record *item = !is_copy && queue->spares
+                                     ? EXCHANGE(queue->spares, queue->spares->next)
+                                     : malloc(sizeof(*item) + (is_copy ? size : 0));
+    if (!item)
+        return NULL;
+    item->counts = (struct reader){0};
+    item->size = sizeof(*item) + size;
+    item->next = NULL;
+    item->is_copy = is_copy;
+    return item;
+}
+
+void record_queue_give_back(struct record_queue *queue, struct queued_record *item)
+{
+    if (item->is_copy)
+        free(item);
+    else
+        item->next = EXCHANGE(queue->spares, item);
+}
+
 int record_queue_add(struct record_queue *queue, uint64_t time, struct queued_record *item)
 {
     struct queue_slot added = {time, queue->added++, item};
@@ -54,4 +76,6 @@ void record_queue_deinit(struct record_queue *queue)
     vec_each(slot, &queue->heap)
         free(slot->item);
     vec_deinit(&queue->heap);
+    while (queue->spares)
+        free(EXCHANGE(queue->spares, queue->spares->next));
 }

@@ -11,8 +11,9 @@ struct queued_record {
     struct reader counts;       /* a sample's PERF_SAMPLE_READ part */
     uint32_t event;             /* among the header's */
     uint32_t size;              /* of this and the record */
-    struct queued_record *next; /* for the replay's use */
-    uint64_t words[];           /* a copy of the record, unless it is a sample in a mapped file */
+    struct queued_record *next; /* in the list that holds it, outside the heap */
+    bool is_copy;
+    uint64_t words[]; /* a copy of the record, unless it is a sample in a mapped file */
 };
 
 struct queue_slot {
@@ -25,7 +26,13 @@ struct record_queue {
     VEC(struct queue_slot) heap;
     uint64_t added;
     size_t bytes;
+    struct queued_record *spares; /* without `words` */
 };
+
+/* An item for a record of `size` bytes, with room for a copy if asked; or NULL. Free it, or better
+ * give it back. */
+struct queued_record *record_queue_new_item(struct record_queue *queue, size_t size, bool is_copy);
+void record_queue_give_back(struct record_queue *queue, struct queued_record *item);
 
 /* Takes `item`, which is from malloc, also on failure. Records with equal times keep their order.
  */

@@ -16,6 +16,7 @@ struct replay {
     const struct perf_header *header;
     const struct perf_data_options *options;
     struct profile *profile;
+    struct record_queue *queue;
     struct host *host;
     struct pipeline *pipeline;
     struct event_uses uses;
@@ -74,12 +75,12 @@ static const struct isa *find_isa(const struct perf_header *header)
 }
 
 int replay_create(const struct perf_header *header, const struct perf_data_options *options,
-                  struct profile *profile, struct replay **replay)
+                  struct profile *profile, struct record_queue *queue, struct replay **replay)
 {
     CLEANUP(cleanup_replay) struct replay *created = malloc(sizeof(*created));
     if (!created)
         return error_no_memory();
-    *created = (struct replay){header, options, .profile = profile};
+    *created = (struct replay){header, options, .profile = profile, .queue = queue};
     struct pipeline_options settings = {.walker = walk_dwarf,
                                         .max_chain = header->events.items[0].attr.sample_max_stack
                                                          ?: PERF_MAX_STACK_DEPTH,
@@ -240,10 +241,12 @@ static int take_in_turn(struct replay *replay, struct queued_record *item)
 static int take_first_waiting(void *context, UNUSED struct record *record)
 {
     struct replay *replay = context;
-    AUTO_FREE struct queued_record *item = replay->first_waiting;
+    struct queued_record *item = replay->first_waiting;
     replay->first_waiting = item->next;
     replay->waiting_bytes -= item->size;
-    return take_in_turn(replay, item);
+    int code = take_in_turn(replay, item);
+    record_queue_give_back(replay->queue, item);
+    return code;
 }
 
 int replay_take(struct replay *replay, struct queued_record *item)

@@ -8,9 +8,9 @@
 
 struct replay;
 
-/* Call it once the header has all its events. Borrows the three. */
+/* Call it once the header has all its events. Borrows the four, and gives items back to `queue`. */
 int replay_create(const struct perf_header *header, const struct perf_data_options *options,
-                  struct profile *profile, struct replay **replay);
+                  struct profile *profile, struct record_queue *queue, struct replay **replay);
 void replay_destroy(struct replay *replay);
 
 /* Takes over `item`, also on failure. It may have to wait while earlier samples are walked. */

@@ -26,7 +26,7 @@ struct hashed_path {
 };
 
 enum {
-    PATH_CACHE_SLOTS = 1 << 15
+    PATH_CACHE_SLOTS = 1 << 14
 };
 
 /* A zeroed one is empty. */

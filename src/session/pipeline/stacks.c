@@ -39,7 +39,6 @@ void stacks_prefetch_frames(const struct stacks *stacks, const struct hashed_pat
     for (size_t i = hashed->known; i < hashed->nodes.count; i++) {
         const struct path_node *node = &hashed->nodes.items[i];
         map_prefetch(&stacks->profile->frame_index, node->address, node->module);
-        path_cache_prefetch(stacks->cache, node->hash);
     }
 }
 
@@ -58,12 +57,14 @@ void stacks_prefetch_branch(const struct stacks *stacks, const struct hashed_pat
 /* Returns the stack of the whole path. */
 static int add_new_nodes(struct stacks *stacks, const struct hashed_path *hashed)
 {
-    uint32_t stack = hashed->stack;
+    uint32_t stack = hashed->stack, first_new = stacks->profile->stacks.count;
     for (size_t i = hashed->known; i < hashed->nodes.count; i++) {
         const struct path_node *node = &hashed->nodes.items[i];
         int frame = (int)node->frame ?: TRY(add_frame(stacks, node->module, node->address));
         stack = TRY(profile_add_stack(stacks->profile, stack, frame));
-        path_cache_add(stacks->cache, node->hash, stack);
+        /* Most new stacks never come again, and would only push others out. */
+        if (stack < first_new)
+            path_cache_add(stacks->cache, node->hash, stack);
     }
     return (int)stack;
 }
