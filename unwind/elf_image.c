@@ -88,7 +88,7 @@ void elf_image_deinit(struct elf_image *image)
     elf_end(image->elf);
     free(image->bytes);
     guarded_map_destroy(image->map);
-    all_mapped_code -= image->mapped_code;
+    all_mapped_code -= (size_t)image->mapped_code;
 }
 
 struct reader elf_image_map(struct elf_image *image)
@@ -102,8 +102,10 @@ void elf_image_read_code_from_map(struct elf_image *image)
     size_t size = 0;
     vec_each(segment, &image->segments)
         size += segment->p_flags & PF_X ? MIN(segment->p_filesz, image->mapped.left) : 0;
-    if (!image->mapped_code && all_mapped_code + size <= MOST_MAPPED_CODE)
-        all_mapped_code += image->mapped_code = size;
+    if (image->mapped_code || all_mapped_code + size > MOST_MAPPED_CODE)
+        return;
+    all_mapped_code += size;
+    image->mapped_code = size;
 }
 
 const GElf_Phdr *elf_image_segment(const struct elf_image *image, uint64_t address)

@@ -126,7 +126,7 @@ static void plain_rows_are_those_of_libdw(UNUSED void **state)
     Dl_info libc;
     assert_true(dladdr(stdin, &libc));
     assert_true(compare_with_libdw(libc.dli_fname, ".text", 3UL * HOST_ISA->code_unit) > 10000);
-    if (HOST_ISA == &isa_x86_64)
+    if (HOST_ISA->machine == EM_X86_64)
         assert_true(compare_with_libdw(libc.dli_fname, ".plt", 1) > 32);
 }
 

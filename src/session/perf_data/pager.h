@@ -19,7 +19,7 @@ struct pager {
  * `behind` bytes back from `position`. */
 bool pager_plan(struct pager *pager, size_t position, size_t behind);
 
-/* The first is for another thread. It also maps what comes next, to spare the reader its faults.
- * The second is for the reader, if no other thread has time. */
-void pager_drop_and_fetch(void *pager);
+/* The first is for another thread, with the pager as `context`. It also maps what comes next, to
+ * spare the reader its faults. The second is for the reader, if no other thread has time. */
+void pager_drop_and_fetch(void *context);
 void pager_drop_if_overdue(struct pager *pager);

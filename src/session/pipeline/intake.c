@@ -23,7 +23,7 @@ int pipeline_add_stack(struct pipeline *pipeline, const struct task *task,
     bool has_frames = TRY(lookahead_add_stack(&pipeline->lookahead, program, record, path));
     if (program && program_is_read_late(program))
         pipeline->prompt_until = record->time + PROMPT_SPELL;
-    if (has_frames && program_is_loading(program))
+    if (program && has_frames && program_is_loading(program))
         program_set_loading(program, false);
     return 0;
 }
