@@ -11,8 +11,9 @@ set -eu
 
 until=$(stat -c %Y -- "$PTK_FILE")
 from=$((until - ${PART_SECONDS:-60}))
-# Every byte is escaped, since a service's name may hold any character.
-name=$(printf '%s{host=%s}' "$SERVICE" "$(uname -n)" | od -An -v -tx1 | tr -d '\n' | tr ' ' %)
+# Pyroscope allows only these characters in a name. The query holds NAME{host=HOST}.
+plain() { printf %s "$1" | tr -c 'A-Za-z0-9_.-' _; }
+name="$(plain "$SERVICE")%7Bhost%3D$(plain "$(uname -n)")%7D"
 
 # The secret goes through a pipe, because every user may read a command's arguments.
 {

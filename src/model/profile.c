@@ -74,6 +74,14 @@ int profile_add_named_frame(struct profile *profile, uint32_t module, uint32_t f
     return map_put(&profile->frame_index, function, tag, id);
 }
 
+bool profile_stack_ends_in(const struct profile *profile, uint32_t stack, const char *marker)
+{
+    const struct profile_frame *frame = profile_stack_frame(profile, stack);
+    return profile->modules.items[frame->module].kind == MODULE_MARKER && frame->symbol_count &&
+           !strcmp(profile_text(profile, profile_frame_symbol(profile, frame, 0)->function),
+                   marker);
+}
+
 int profile_add_marker(struct profile *profile, const char *name)
 {
     int module = TRY(profile_add_module(profile, NULL, NULL, MODULE_MARKER));

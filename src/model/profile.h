@@ -236,6 +236,7 @@ struct profile_trigger {
 enum trigger_flag {
     TRIGGER_BEGAN_EARLIER = 1, /* than the profile, so `start` is not its true start */
     TRIGGER_GOES_ON = 2,       /* past the profile's end */
+    TRIGGER_WAS_WRITTEN = 4,   /* an earlier snapshot has it too */
 };
 
 /* A named value that describes the run; model/facts.h lists the names. If several rows have the
@@ -338,6 +339,8 @@ int profile_add_named_frame(struct profile *profile, uint32_t module, uint32_t f
 #define NOT_SAMPLED "[not sampled]"
 #define UNKNOWN_WAKER "[unknown waker]"
 
+/* Whether the stack's last frame is that marker. */
+bool profile_stack_ends_in(const struct profile *profile, uint32_t stack, const char *marker);
 /* Adds a frame that is a label and not code, such as "[no stack]". */
 int profile_add_marker(struct profile *profile, const char *name);
 

@@ -17,7 +17,8 @@ static int compare_starts(const void *left, const void *right)
 static int compare_lengths(const void *left, const void *right)
 {
     const struct marked_stall *a = left, *b = right;
-    return COMPARE(length_of(b->longest->start, b->longest->end),
+    return COMPARE(a->longest->flags & TRIGGER_WAS_WRITTEN, b->longest->flags & TRIGGER_WAS_WRITTEN)
+        ?: COMPARE(length_of(b->longest->start, b->longest->end),
                    length_of(a->longest->start, a->longest->end))
                ?: COMPARE(a->longest, b->longest);
 }
@@ -62,10 +63,12 @@ void marked_stall_describe(const struct profile *profile, const struct marked_st
     char others[64] = "";
     if (stall->count > 1)
         snprintf(others, sizeof(others), " and %s more", format_count(stall->count - 1).text);
-    snprintf(text, size, "%s: %s%s from %.3f s, in %s %u%s%s%s",
-             profile_text(profile, row->condition), row->flags ? "at least " : "",
+    snprintf(text, size, "%s: %s%s from %.3f s, in %s %u%s%s%s%s",
+             profile_text(profile, row->condition),
+             row->flags & (TRIGGER_BEGAN_EARLIER | TRIGGER_GOES_ON) ? "at least " : "",
              format_duration(length_of(row->start, row->end)).text, (double)row->start / NS_PER_S,
              name[0] ? name : "thread", row->tid, others,
              stall->flags & TRIGGER_BEGAN_EARLIER ? "; it began before this profile" : "",
-             stall->flags & TRIGGER_GOES_ON ? "; it had not ended" : "");
+             stall->flags & TRIGGER_GOES_ON ? "; it had not ended" : "",
+             row->flags & TRIGGER_WAS_WRITTEN ? "; an earlier snapshot has it too" : "");
 }

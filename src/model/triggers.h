@@ -16,7 +16,8 @@ struct marked_stalls {
     size_t count, capacity;
 };
 
-/* Joins the rows that have the same condition and overlap. The longest stall comes first. */
+/* Joins the rows that have the same condition and overlap. Stalls that are in no earlier snapshot
+ * come first, and among them the longest. */
 int marked_stalls_find(const struct profile *profile, struct marked_stalls *stalls);
 /* The latest name of the row's thread, or "" if the profile does not hold that thread. */
 const char *trigger_thread_name(const struct profile *profile, const struct profile_trigger *row);

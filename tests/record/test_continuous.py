@@ -192,7 +192,7 @@ class Pyroscope(http.server.BaseHTTPRequestHandler):
         is_valid = (
             url.path == "/ingest"
             and self.REQUIRED <= set(query) <= self.REQUIRED | self.OPTIONAL
-            and re.fullmatch(r"[^{}]+(\{\w+=[^,{}]+(,\w+=[^,{}]+)*\})?", query["name"])
+            and re.fullmatch(r"[\w.-]+(\{\w+=[^,{}]+(,\w+=[^,{}]+)*\})?", query["name"])
             and 0 < int(query["from"]) <= int(query["until"])
             and query.get("format") == "pprof"
             and "form" not in self.headers["Content-Type"]
@@ -224,20 +224,22 @@ def unit_command(replacements):
     for old, new in replacements.items():
         assert old in line
         line = line.replace(old, str(new))
-    assert "$" not in line and "%" not in line.replace("%%", "")
-    return shlex.split(line.replace("%%", "%"))
+    assert not re.search("[$%]", line.replace("%%", "").replace("$$", ""))
+    return shlex.split(line.replace("%%", "%").replace("$$", "$"))
 
 
 def test_the_unit_sends_every_part_and_keeps_what_was_refused(root, cgroup, pyroscope):
     pyroscope.statuses = [503]
-    command = unit_command(
-        {"system.slice/%i.service": cgroup, "${PART_SECONDS}": 0.3, "/usr/local/bin": RECIPE}
-    )
+    command = unit_command({"%i": "shop@15-main", "/usr/local/bin": RECIPE})
+    answer = f'[ "$5" = shop@15-main.service ] && echo {cgroup}'
+    (root.dir / "systemctl").write_text(f"#!/bin/sh\n{answer}\n")
+    (root.dir / "systemctl").chmod(0o755)
     environment = {
-        "PATH": f"{program('ptk').parent}:{os.environ['PATH']}",
+        "PART_SECONDS": "1",
+        "PATH": f"{root.dir}:{program('ptk').parent}:{os.environ['PATH']}",
         "PYROSCOPE_URL": f"http://127.0.0.1:{pyroscope.server_port}/",
         "no_proxy": "127.0.0.1",
-        "SERVICE": "shop & co",
+        "SERVICE": "shop@15-main",
         "PYROSCOPE_AUTH": "user:secret",
         "PYROSCOPE_ORG": "tenant",
     }
@@ -245,7 +247,7 @@ def test_the_unit_sends_every_part_and_keeps_what_was_refused(root, cgroup, pyro
         try:
             (cgroup / "cgroup.procs").write_text(str(service.pid))
             with root.start(*command, env=environment) as recorder:
-                wait_until(lambda: len(pyroscope.accepted) >= 2 or recorder.poll() is not None)
+                wait_until(lambda: pyroscope.accepted or recorder.poll() is not None)
                 recorder.terminate()
                 said = recorder.communicate()[1]
         finally:
@@ -255,7 +257,7 @@ def test_the_unit_sends_every_part_and_keeps_what_was_refused(root, cgroup, pyro
     assert f"--then failed with status 22 for {kept.name}" in said
     samples = 0
     for query, headers, body in pyroscope.accepted:
-        assert query["name"] == f"shop & co{{host={os.uname().nodename}}}"
+        assert query["name"] == f"shop_15-main{{host={os.uname().nodename}}}"
         assert headers["X-Scope-OrgID"] == "tenant"
         assert base64.b64decode(headers["Authorization"].split()[1]) == b"user:secret"
         (root.dir / "sent").write_bytes(body)

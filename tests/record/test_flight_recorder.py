@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 import signal
+import sys
 
 import pytest
 
-from harness import assert_near, build, need, program, wait_until
+from harness import FIXTURES, assert_near, build, need, program, wait_until
 
 # Far above what a loaded machine adds to a wait for a free lock.
 HOLD_MS, TRIGGER = 400, "lock > 300ms"
@@ -35,7 +37,7 @@ def assert_lives_add_up(report):
 
 @pytest.mark.parametrize("rate", [999, 99])
 def test_one_stall_gives_one_snapshot_that_names_the_holder(anyone, rate):
-    command = ["-F", rate, "--trigger", TRIGGER, "--", *stall(first=1000)]
+    command = ["-F", rate, "--trigger", TRIGGER, "--", *stall(1000, HOLD_MS, 0, 1, 900, "busy")]
     said = keep(anyone, "700ms", *command).stderr
     [report] = snapshots(anyone, "trigger")
     assert len(list(anyone.dir.glob("s-*"))) == 2
@@ -95,6 +97,28 @@ def test_a_semaphore_that_serves_as_a_lock_triggers(root):
     keep(root, "2s", "--trigger", TRIGGER, "--", *stall(1000, HOLD_MS, 0, 1, 900, "semaphore"))
     [report] = snapshots(root, "trigger")
     assert {mark["thread"] for mark in report["slice"]["stalls"]} == {"client"}
+
+
+def test_a_python_lock_that_is_held_for_longer_than_the_time_kept(anyone):
+    script = shutil.copy(FIXTURES / "record/python_lock.py", anyone.dir)
+    keep(anyone, "1s", "--trigger", TRIGGER, "--", sys.executable, script)
+    stacks = anyone.folded("--view", "wall", "s-1.ptk")
+    if not any("python_lock.py" in name for stack in stacks for name in stack):
+        pytest.skip("this Python's frames cannot be read")
+    [report] = snapshots(anyone, "trigger")
+    marked = {mark["tid"] for mark in report["slice"]["stalls"]}
+    waits = [wait for wait in report["longest_waits"] if wait["tid"] in marked]
+    assert len(marked) == 2 and all(wait["duration_s"] > 1 for wait in waits[:2])
+    assert all("client (python_lock.py)" in wait["path"] for wait in waits[:2])
+
+
+def test_each_snapshot_leads_with_the_stall_that_caused_it(me):
+    said = keep(me, "10s", "--trigger", TRIGGER, "--", *stall(100, HOLD_MS, 900, 2, 900)).stderr
+    first, second = snapshots(me, "trigger")
+    assert [mark["is_new"] for mark in second["slice"]["stalls"]] == [False] * 3 + [True] * 3
+    starts = [float(start) for start in re.findall(r"wrote .* from ([\d.]+) s", said)]
+    assert starts[1] > starts[0] + 1
+    assert not any(mark["is_new"] for mark in snapshots(me, "end")[0]["slice"]["stalls"])
 
 
 def test_a_slow_call_triggers_and_stacks_stay_whole(root):

@@ -86,7 +86,7 @@ export function showOverview(about, showVerdict, showStall) {
         card.append(html("p", { class: "path stall" }, show, words));
     }
     const unlisted = about.markedStallCount - markedStalls.length;
-    if (unlisted) card.append(html("p", { class: "hint" }, `${unlisted} shorter are not listed.`));
+    if (unlisted) card.append(html("p", { class: "hint" }, `${unlisted} more are not listed.`));
     if (verdict) {
         card.append(html("p", { class: "headline" }, verdict.headline));
         const show = button("Show it", "Find this in the flame graph", () => showVerdict(verdict));

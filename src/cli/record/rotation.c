@@ -94,7 +94,8 @@ int rotation_init(struct rotation *rotation, const struct rotation_settings *set
      * reaches any threshold. */
     uint64_t threshold = trigger_shortest_wait(&rotation->triggers) ?: UINT64_MAX;
     rotation->is_frugal =
-        options->slice_length && options->frequency && options->frequency <= FRUGAL_FREQUENCY;
+        options->slice_length && options->frequency && options->frequency <= FRUGAL_FREQUENCY &&
+        !trigger_for_cause(&rotation->triggers, WAIT_RUNQUEUE); /* it needs every wake-up */
     if (rotation->is_frugal)
         options->frugal_interval = MIN(threshold / 10 * 7, FRUGAL_INTERVAL);
     return options->slice_length > 0;
@@ -151,6 +152,11 @@ int rotation_begin(struct rotation *rotation, struct supervisor *supervisor,
         !live_source_has_switches(history_source(history)))
         return error_set(EINVAL, "a --trigger on waits cannot work, since none are recorded for "
                                  "this target");
+    if (trigger_for_cause(&rotation->triggers, WAIT_RUNQUEUE) &&
+        !live_source_has_wakeups(history_source(history)))
+        say_problem(
+            "without wake-ups, a --trigger on runqueue sees only threads that were preempted",
+            "run ptk as root to see those that were woken too");
     const struct slice_consumer consumer = {has_room, wants_triggered, take_slice, rotation};
     rotation->supervisor = supervisor;
     if (rotation->is_frugal)

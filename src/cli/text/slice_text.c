@@ -45,7 +45,7 @@ int slice_print(const struct screen *screen, const struct profile *profile)
     }
     if (stalls.count <= MOST_STALL_LINES)
         return 0;
-    return screen_paragraph(screen, STYLE_DIM, "  ", 4, "and %s shorter, which --json lists",
+    return screen_paragraph(screen, STYLE_DIM, "  ", 4, "and %s more, which --json lists",
                             format_count(stalls.count - MOST_STALL_LINES).text);
 }
 
@@ -67,6 +67,7 @@ static json_t *trigger_json(const struct profile *profile, const struct profile_
     json_put(&item, "thread", json_text_or_null(trigger_thread_name(profile, row)));
     json_put(&item, "began_earlier", json_boolean(row->flags & TRIGGER_BEGAN_EARLIER));
     json_put(&item, "unfinished", json_boolean(row->flags & TRIGGER_GOES_ON));
+    json_put(&item, "is_new", json_boolean(!(row->flags & TRIGGER_WAS_WRITTEN)));
     return item;
 }
 

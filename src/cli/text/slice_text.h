@@ -8,7 +8,7 @@
 
 /* Prints nothing for the profile of a whole run. */
 int slice_print(const struct screen *screen, const struct profile *profile);
-/* Describes the longest marked stall, or gives "" if there is none. */
+/* Describes the first marked stall, or gives "" if there is none. */
 void slice_cause(const struct profile *profile, char *text, size_t size);
 /* Null for the profile of a whole run. */
 json_t *slice_json(const struct profile *profile);

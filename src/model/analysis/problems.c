@@ -249,13 +249,6 @@ static int check_coverage(struct health *health, const struct profile *profile)
                 "sample more often (a higher -F or a lower -c)");
 }
 
-static bool ends_in_marker(const struct profile *profile, uint32_t stack, const char *name)
-{
-    const struct profile_frame *frame = profile_stack_frame(profile, stack);
-    return profile->modules.items[frame->module].kind == MODULE_MARKER && frame->symbol_count &&
-           !strcmp(profile_text(profile, profile_frame_symbol(profile, frame, 0)->function), name);
-}
-
 /* Waits for a CPU are left out, since an ordinary user never gets their stacks. */
 static int check_wait_stacks(struct health *health, const struct profile *profile)
 {
@@ -273,7 +266,7 @@ static int check_wait_stacks(struct health *health, const struct profile *profil
         all += sample->weight;
         if (sample->end == END_NOT_WALKED)
             bare += sample->weight;
-        else if (ends_in_marker(profile, sample->stack, INFERRED))
+        else if (profile_stack_ends_in(profile, sample->stack, INFERRED))
             inferred += sample->weight;
     }
     uint64_t shortest;
@@ -319,6 +312,9 @@ static int explain_truncation(struct health *health, const struct profile *profi
                  "keep up, and see that no debugger holds the target";
     } else if (end == END_NO_FILE && fact_text(profile, FACT_NO_DESCRIPTORS, NULL)) {
         remedy = DESCRIPTOR_REMEDY;
+    } else if (end == END_NO_FILE && fact_text(profile, FACT_MODULE_PROBLEM, "[uprobes]")) {
+        cause = "they were taken in a probe's own work, or in a binary that could not be read";
+        remedy = "probe a function that is called less often";
     } else if (end == END_COPY_FULL && fact_number(profile, FACT_STACK_COPY, NULL, &copy) &&
                copy < FULL_STACK_COPY) {
         remedy = WORDS("the copy was only %s: allow the largest (--call-graph dwarf with no size, "

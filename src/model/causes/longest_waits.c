@@ -16,6 +16,7 @@ struct finder {
     VEC(bool) is_critical; /* by sample: most of it is on the critical path */
     VEC(struct habit) habits;
     struct map habit_index; /* of the present track, by site */
+    struct map marked;      /* a snapshot's stalls, by their last microsecond and their tid */
 };
 
 static void finder_deinit(struct finder *finder)
@@ -24,6 +25,7 @@ static void finder_deinit(struct finder *finder)
     vec_deinit(&finder->is_critical);
     vec_deinit(&finder->habits);
     map_deinit(&finder->habit_index);
+    map_deinit(&finder->marked);
 }
 
 static int mark_shown(struct finder *finder, const struct view_options *options)
@@ -75,6 +77,14 @@ static int add_habits(struct finder *finder, const struct slots *waits)
     return 0;
 }
 
+static bool is_marked(const struct finder *finder, const struct slot *wait)
+{
+    const struct profile_sample *sample = slot_sample(finder->schedule, wait);
+    uint32_t tid = finder->schedule->profile->threads.items[sample->thread].tid;
+    uint64_t end = sample_wait_end(sample) / NS_PER_US;
+    return map_get(&finder->marked, end, tid) >= 0 || map_get(&finder->marked, end + 1, tid) >= 0;
+}
+
 static bool is_stall(const struct finder *finder, const struct track *track,
                      const struct slot *wait)
 {
@@ -82,7 +92,7 @@ static bool is_stall(const struct finder *finder, const struct track *track,
         OFTEN = 8
     };
     const struct wait_facts *facts = slot_facts(finder->schedule, wait);
-    if (facts->is_contention || facts->cause == WAIT_DISK)
+    if (facts->is_contention || facts->cause == WAIT_DISK || is_marked(finder, wait))
         return true;
     if (facts->is_idle)
         return false;
@@ -171,6 +181,10 @@ int stall_explain(const struct schedule *schedule, struct stall *stall)
     stall->is_traced = charges.inferred < (stall->end - stall->start) / 2;
     stall->holder = charges.list.count ? (uint32_t)TRY(keep_heaviest_thread(profile, &charges))
                                        : stall->facts.waker;
+    /* Another wait's stack is a fair guess in a sum, but not for one holder. */
+    vec_each(charge, &charges.list)
+        if (profile_stack_ends_in(profile, charge->row.stack, INFERRED))
+            charge->row.stack = 0;
     return hot_path_find(profile, charges.list.items, charges.list.count, &stall->holder_path);
 }
 
@@ -182,6 +196,8 @@ int stalls_find(struct run_history *history, const struct view_options *options,
     const struct schedule *schedule = &history->schedule;
     CLEANUP(finder_deinit) struct finder finder = {.schedule = schedule};
     TRY(mark_shown(&finder, options));
+    vec_each(trigger, &history->profile->triggers)
+        TRY(map_put(&finder.marked, trigger->end / NS_PER_US, trigger->tid, 0));
     TRY(mark_critical(&finder, &history->path));
     vec_each(track, &schedule->tracks) {
         TRY(add_track(&finder, track, stalls));

@@ -44,6 +44,7 @@ struct thread_look {
     bool has_registers;
     struct registers registers;
     long system_call;                 /* or -1 */
+    uint64_t place;                   /* a hash of the call, its first argument, sp and pc; or 0 */
     uint64_t arguments[6];            /* of the call */
     const char *kernel_functions[64]; /* innermost first; they lead into `text` */
     size_t kernel_depth;
@@ -54,7 +55,7 @@ struct thread_look {
 struct thread_handle {
     pid_t tid;
     uint32_t slot;     /* small, and different for threads that live at once */
-    uint32_t identity; /* never the same for two threads */
+    uint32_t identity; /* different for two threads that have had the same tid */
 };
 
 typedef int mapping_visitor(void *context, const struct record_mapping *mapping);
@@ -85,6 +86,8 @@ struct host_threads {
     enum exit_state (*poll_exit)(pid_t pid, uint64_t *cpu_time);
     /* As endpoints_read. */
     int (*list_endpoints)(const struct id_list *pids, uint64_t deadline, struct endpoints *list);
+    /* Gives just the `place` of a look. */
+    uint64_t (*glance)(pid_t tid);
 };
 
 struct host {

@@ -247,7 +247,7 @@ int live_host_create(const struct debug_search *debug, struct host **host)
                                                 read_memory,     hold,
                                                 release,         read_pieces,
                                                 has_ended,       poll_exit,
-                                                endpoints_read};
+                                                endpoints_read,  thread_inspector_glance};
     struct live_host *created = malloc(sizeof(*created));
     if (!created)
         return error_no_memory();

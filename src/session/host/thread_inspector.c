@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/files.h"
+#include "base/interner.h"
+
 static void close_files(struct thread_files *files)
 {
     for (size_t i = 0; files->identity && i < PROC_FILE_COUNT; i++)
@@ -21,10 +24,11 @@ static const struct thread_files *open_files(struct thread_inspector *inspector,
 {
     static const char *const names[PROC_FILE_COUNT] = {"stat", "syscall", "wchan", "stack", "io"};
     struct thread_files *files = &inspector->recent[thread.slot % COUNT_OF(inspector->recent)];
-    if (files->identity == thread.identity + 1)
+    uint64_t identity = pair_key(thread.tid, thread.identity);
+    if (files->identity == identity)
         return files;
     close_files(files);
-    files->identity = thread.identity + 1;
+    files->identity = identity;
     for (size_t i = 0; i < PROC_FILE_COUNT; i++) {
         char path[64];
         snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", thread.tid, thread.tid, names[i]);
@@ -73,7 +77,19 @@ static bool parse_system_call(const char *line, struct thread_look *look)
     for (size_t i = 0; i < COUNT_OF(look->arguments); i++)
         look->arguments[i] = strtoull(rest, &rest, 16);
     registers_from_sp_pc(strtoull(sp, NULL, 16), strtoull(pc, NULL, 16), &look->registers);
+    look->place =
+        hash_mix(hash_mix(look->system_call, look->arguments[0]), hash_bytes(sp, strlen(sp)));
     return true;
+}
+
+uint64_t thread_inspector_glance(pid_t tid)
+{
+    char line[256];
+    struct thread_look look;
+    return file_read_text(line, sizeof(line), "/proc/%d/syscall", tid) > 0 &&
+                   parse_system_call(line, &look)
+               ? look.place
+               : 0;
 }
 
 bool thread_inspector_look(struct thread_inspector *inspector, struct thread_handle thread,
@@ -87,6 +103,7 @@ bool thread_inspector_look(struct thread_inspector *inspector, struct thread_han
     if (strchr("RZX", look->state))
         return false;
     look->system_call = -1;
+    look->place = 0;
     /* Without the right to trace the thread, the kind of wait can still be had. */
     look->has_registers = read_anew(files->fds[PROC_SYSCALL], line, sizeof(line));
     if (look->has_registers && !parse_system_call(line, look))

@@ -14,7 +14,7 @@ enum {
 };
 
 struct thread_files {
-    uint32_t identity; /* plus one; 0 for an empty slot */
+    uint64_t identity; /* of the thread, with its tid; 0 for none */
     int fds[PROC_FILE_COUNT];
 };
 
@@ -23,9 +23,10 @@ struct thread_inspector {
     struct thread_files recent[16];
 };
 
-/* As `look` and `bytes_fetched` in host.h. */
+/* As `look`, `bytes_fetched` and `glance` in host.h. */
 bool thread_inspector_look(struct thread_inspector *inspector, struct thread_handle thread,
                            bool with_kernel_stack, struct thread_look *look);
 bool thread_inspector_bytes_fetched(struct thread_inspector *inspector, struct thread_handle thread,
                                     uint64_t *bytes);
+uint64_t thread_inspector_glance(pid_t tid);
 void thread_inspector_deinit(struct thread_inspector *inspector);

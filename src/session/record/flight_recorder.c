@@ -69,13 +69,15 @@ static uint64_t find_start(const struct flight_recorder *flight, uint64_t end, b
 static int mark_hit(struct profile *slice, struct slice_range range, const struct trigger_hit *hit,
                     bool goes_on)
 {
-    if (hit->doubtful_site || hit->end <= range.from || hit->start >= range.to)
+    if ((hit->doubtful_site && !hit->is_confirmed) || hit->end <= range.from ||
+        hit->start >= range.to)
         return 0;
     struct profile_trigger row = {earlier_by(hit->start, range.from),
                                   MIN(hit->end, range.to) - range.from, .tid = hit->tid};
     row.condition = TRY(profile_add_string(slice, hit->trigger->text));
     row.flags = (hit->start < range.from ? TRIGGER_BEGAN_EARLIER : 0) |
-                (goes_on || hit->end > range.to ? TRIGGER_GOES_ON : 0);
+                (goes_on || hit->end > range.to ? TRIGGER_GOES_ON : 0) |
+                (hit->is_written ? TRIGGER_WAS_WRITTEN : 0);
     return vec_push(&slice->triggers, row);
 }
 
@@ -83,10 +85,11 @@ static int mark_hits(struct flight_recorder *flight, struct slice_range range,
                      struct profile *slice)
 {
     vec_each(hit, &flight->watch.hits)
-        if (!hit->goes_on || !trigger_watch_is_open(&flight->watch, hit))
+        if (!hit->goes_on || !hit->is_written)
             TRY(mark_hit(slice, range, hit, hit->goes_on));
     vec_each(open, &flight->watch.open)
-        if (open->trigger && open->end - open->start > open->trigger->threshold)
+        if (open->trigger && open->end - open->start > open->trigger->threshold &&
+            !trigger_watch_has_unwritten(&flight->watch, open))
             TRY(mark_hit(slice, range, open, true));
     return 0;
 }
@@ -128,7 +131,14 @@ static int cut(struct flight_recorder *flight, uint64_t end, bool is_triggered,
     TRY(trigger_watch_update(&flight->watch, true));
     *range = (struct slice_range){.from = find_start(flight, end, is_triggered), .to = end};
     TRY(history_slice(flight->watch.history, *range, slice));
-    return trigger_watch_judge(&flight->watch, *slice, range->from, end);
+    TRY(trigger_watch_judge(&flight->watch, *slice, range->from, end));
+    /* A wait that turned out to be no stall may have made the slice longer. */
+    uint64_t start = find_start(flight, end, is_triggered);
+    if (start == range->from)
+        return 0;
+    profile_destroy(TAKE(*slice));
+    range->from = start;
+    return history_slice(flight->watch.history, *range, slice);
 }
 
 static int take_requested(struct flight_recorder *flight, uint64_t end)
@@ -159,11 +169,6 @@ static int take_triggered(struct flight_recorder *flight, uint64_t end)
     const struct trigger_hit *first = first_unwritten(flight);
     if (!first || first->doubtful_site || first->end > end)
         return 0;
-    /* A wait that turned out to be no stall may have made the slice longer. */
-    if (find_start(flight, end, true) != range.from) {
-        profile_destroy(TAKE(slice));
-        TRY(cut(flight, end, true, &range, &slice));
-    }
     TRY(describe(flight, range, "trigger", slice));
     vec_each(hit, &flight->watch.hits)
         hit->is_written |= hit->end <= end;

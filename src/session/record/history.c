@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "base/units.h"
 #include "session/record/run_facts.h"
 
 #define SHORTEST_MARK_INTERVAL (100 * NS_PER_MS)
 #define LONGEST_MARK_INTERVAL (10 * NS_PER_S)
+#define LATE_STEP (400 * NS_PER_MS)
 /* The rings are not drained while names are awaited, so each try is brief. */
 #define NAMING_TRY (2 * NS_PER_MS)
 #define NAMING_PAUSE (5 * NS_PER_MS)
@@ -22,6 +24,7 @@ enum {
 struct mark {
     uint64_t time;
     struct tally tally;
+    uint64_t lost_calls;
 };
 
 struct history {
@@ -68,12 +71,15 @@ void history_destroy(struct history *history)
 static int add_mark(struct history *history, uint64_t time)
 {
     return vec_push(&history->marks,
-                    (struct mark){time - history->origin, pipeline_tally(history->pipeline, time)});
+                    (struct mark){time - history->origin, pipeline_tally(history->pipeline, time),
+                                  live_source_lost_calls(history->parts.source)});
 }
 
 int history_step(struct history *history, uint64_t drained, uint64_t *next)
 {
     struct system_stats *stats = history->parts.system_stats;
+    /* A ring tells of a loss only with its next record, which would come after this mark. */
+    history->is_asked |= drained - history->origin > history->now + LATE_STEP;
     history->now = drained - history->origin;
     if (TRY(system_stats_poll(stats, drained))) {
         if (EXCHANGE(history->is_asked, false))
@@ -181,6 +187,17 @@ static int note_missing_names(const struct history *history, struct profile *sli
                               "'ptk symbolize' names the frames");
 }
 
+static int note_lost_calls(uint64_t count, struct profile *slice)
+{
+    char message[128];
+    snprintf(message, sizeof(message),
+             "%s records of probed calls were lost, so slow calls may have gone unseen",
+             format_count(count).text);
+    return count ? profile_add_notice(slice, NOTICE_RUN, message,
+                                      "probe a function that is called less often")
+                 : 0;
+}
+
 int history_slice(struct history *history, struct slice_range range, struct profile **slice)
 {
     CLEANUP(cleanup_profile) struct profile *made = NULL;
@@ -191,8 +208,9 @@ int history_slice(struct history *history, struct slice_range range, struct prof
     TRY(note_missing_names(history, made));
     if (!history->is_stopped)
         TRY(live_source_note_multiplexing(history->parts.source, made));
-    TRY(pipeline_finish_slice(history->pipeline, &find_mark(history, range.from)->tally,
-                              &find_mark(history, range.to)->tally, made));
+    const struct mark *first = find_mark(history, range.from), *last = find_mark(history, range.to);
+    TRY(note_lost_calls(last->lost_calls - first->lost_calls, made));
+    TRY(pipeline_finish_slice(history->pipeline, &first->tally, &last->tally, made));
     *slice = TAKE(made);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/units.h"
 #include "model/facts.h"
 
 /* A run that ends within this time after a part, as one with --for does, adds the rest to that. */
@@ -22,7 +23,22 @@ static int cut_part(struct parts *parts, uint64_t end, struct profile **part)
     struct slice_range range = {parts->from, end, .takes_earlier = true};
     TRY(history_slice(parts->history, range, part));
     TRY(fact_set_text(*part, FACT_SLICE_REASON, NULL, "part"));
+    char message[160];
+    snprintf(message, sizeof(message),
+             "the %s before this part are in no file: writing had fallen too far behind",
+             format_duration(parts->dropped).text);
+    if (EXCHANGE(parts->dropped, 0))
+        TRY(profile_add_notice(*part, NOTICE_INPUT, message, "write to a faster disk"));
     return history_forget(parts->history, parts->from = end);
+}
+
+/* Memory must not grow without bound while a disk hangs. */
+static int drop_waiting_parts(struct parts *parts)
+{
+    uint64_t end = *vec_last(&parts->ends);
+    parts->dropped += end - EXCHANGE(parts->from, end);
+    parts->ends.count = 0;
+    return history_forget(parts->history, end);
 }
 
 static int hand_out_oldest(struct parts *parts)
@@ -48,6 +64,9 @@ int parts_step(struct parts *parts, bool ends_now, uint64_t *next)
         TRY(vec_push(&parts->ends, end));
         history_wake_at(history, now + NS_PER_MS, next);
     }
+    if (parts->ends.count && history_is_full(history) &&
+        !parts->consumer.has_room(parts->consumer.context))
+        TRY(drop_waiting_parts(parts));
     while (parts->ends.count && parts->consumer.has_room(parts->consumer.context)) {
         end = parts->ends.items[0];
         if (now < end + sliver(parts)) {

@@ -13,6 +13,7 @@ struct parts {
 
     uint64_t from;      /* where the next part to be handed out begins */
     uint64_t early_end; /* when the present part was told to end, or 0 */
+    uint64_t dropped;   /* ns of parts for which there was no room, since the latest that had it */
     VEC(uint64_t) ends; /* of the parts that are over and wait for their names */
 };
 

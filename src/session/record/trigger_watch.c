@@ -1,5 +1,7 @@
 #include "session/record/trigger_watch.h"
 
+#include <string.h>
+
 #include "model/causes/longest_waits.h"
 #include "session/probes/calls.h"
 
@@ -52,6 +54,28 @@ static uint64_t site_of(const struct profile *profile, uint32_t stack)
     return hash | 1;
 }
 
+/* Whether the innermost Python function is not one of the library's ways to wait for work. Then the
+ * program itself is taking a lock, or else reading from a SimpleQueue. */
+static bool is_in_own_python(const struct profile *profile, uint32_t stack)
+{
+    static const char *const library[] = {"(threading.py)", "(queue.py)", "(concurrent/",
+                                          "(multiprocessing/", NULL};
+    for (; stack; stack = profile->stacks.items[stack].parent) {
+        const struct profile_frame *frame = profile_stack_frame(profile, stack);
+        const char *name =
+            frame->symbol_count
+                ? profile_text(profile, profile_frame_symbol(profile, frame, 0)->function)
+                : "";
+        if (!strstr(name, ".py)") && !strstr(name, " (<string>)"))
+            continue;
+        const char *const *file = library;
+        while (*file && !strstr(name, *file))
+            file++;
+        return !*file;
+    }
+    return false;
+}
+
 /* A piece that shows nothing leaves the wait as the earlier ones made it. */
 static int classify(struct trigger_watch *watch, const struct profile_sample *row,
                     struct trigger_hit *wait)
@@ -66,6 +90,7 @@ static int classify(struct trigger_watch *watch, const struct profile_sample *ro
     if (sign == SIGN_NONE)
         return 0;
     wait->doubtful_site = sign == SIGN_FUTEX ? site_of(profile_of(watch), row->stack) : 0;
+    wait->is_python_lock = sign == SIGN_FUTEX && is_in_own_python(profile_of(watch), row->stack);
     bool may_be_lock = sign == SIGN_LOCK ||
                        (sign == SIGN_FUTEX && row->wake != WAKE_TIMER &&
                         map_get(&watch->acquittals, wait->doubtful_site, 0) < MOST_ACQUITTALS);
@@ -79,7 +104,10 @@ static int close_wait(struct trigger_watch *watch, struct trigger_hit *open)
     *open = watch->open.items[--watch->open.count];
     TRY(map_put(&watch->open_index, open->tid, 0, open - watch->open.items));
     map_remove(&watch->open_index, wait.tid, 0);
-    return is_hit(&wait) ? add_hit(watch, &wait) : 0;
+    wait.goes_on = false;
+    wait.doubtful_site = wait.is_confirmed ? 0 : wait.doubtful_site;
+    bool was_given_up = wait.is_written && wait.trigger && !wait.doubtful_site;
+    return is_hit(&wait) || was_given_up ? add_hit(watch, &wait) : 0;
 }
 
 static struct trigger_hit *find_open(const struct trigger_watch *watch, uint32_t tid)
@@ -93,17 +121,16 @@ static int take_row(struct trigger_watch *watch, const struct profile_sample *ro
 {
     uint32_t tid = profile_of(watch)->threads.items[row->thread].tid;
     struct trigger_hit *open = find_open(watch, tid);
-    bool is_single_wait = sample_is_wait(row) && !row->span;
-    bool is_next_piece = open && is_single_wait && row->state != STATE_RUNQUEUE &&
+    bool is_blocked = row->state != STATE_RUNQUEUE;
+    bool is_next_piece = open && is_blocked &&
                          MAX(open->end, row->time) - MIN(open->end, row->time) <= WAIT_ROUNDING;
-    /* The last piece may have been too short for a row, or its record may have been lost. */
-    if (open && !is_next_piece && row->time + WAIT_ROUNDING >= open->end) {
+    if (open && is_blocked && !is_next_piece && row->time >= open->end) {
         TRY(close_wait(watch, open));
         open = NULL;
     }
     bool may_matter = is_next_piece || (row->wake == WAKE_NOT_YET && !open) ||
                       row->weight * NS_PER_US > trigger_shortest_wait(watch->triggers);
-    if (!is_single_wait || !may_matter)
+    if (!may_matter)
         return true;
     if (!impatient && !pipeline_has_named(pipeline_of(watch), row->stack))
         return false;
@@ -132,18 +159,17 @@ static int take_slow_calls(struct trigger_watch *watch)
     return 0;
 }
 
-/* A thread that is killed while it waits leaves a wait without a last piece. */
-static int close_waits_of_ended(struct trigger_watch *watch)
+/* Each mark adds a piece to every wait that goes on. One that got none is over, though its last
+ * piece never came: its thread was killed, that piece was too short for a row, or a record was
+ * lost. */
+static int close_stale_waits(struct trigger_watch *watch)
 {
-    for (size_t i = watch->open.count; i--;) {
-        struct trigger_hit *open = &watch->open.items[i];
-        const struct task *task = pipeline_find_task(pipeline_of(watch), open->tid);
-        if (!task || (!task->process &&
-                      history_time_of(watch->history, task->ended) <= open->end + WAIT_ROUNDING)) {
-            open->goes_on = open->end + WAIT_ROUNDING >= history_now(watch->history);
-            TRY(close_wait(watch, open));
-        }
-    }
+    uint64_t mark = history_mark_before(watch->history, UINT64_MAX);
+    if (EXCHANGE(watch->checked_mark, mark) == mark)
+        return 0;
+    for (size_t i = watch->open.count; i--;)
+        if (watch->open.items[i].end + 2 * PUBLICATION_DELAY < mark)
+            TRY(close_wait(watch, &watch->open.items[i]));
     return 0;
 }
 
@@ -151,17 +177,14 @@ int trigger_watch_update(struct trigger_watch *watch, bool impatient)
 {
     const struct profile *profile = profile_of(watch);
     TRY(take_slow_calls(watch));
-    if (!trigger_shortest_wait(watch->triggers) || watch->seen == profile->samples.count)
+    if (!trigger_shortest_wait(watch->triggers))
         return true;
-    bool has_waits = false;
     for (; watch->seen < profile->samples.count; watch->seen++) {
         const struct profile_sample *row = &profile->samples.items[watch->seen];
-        has_waits |= sample_is_wait(row);
-        if (!TRY(take_row(watch, row, impatient)))
+        if (sample_is_wait(row) && !row->span && !TRY(take_row(watch, row, impatient)))
             return false;
     }
-    if (has_waits)
-        TRY(close_waits_of_ended(watch));
+    TRY(close_stale_waits(watch));
     return true;
 }
 
@@ -183,10 +206,12 @@ int trigger_watch_give_up(struct trigger_watch *watch, uint64_t time)
     return 0;
 }
 
-bool trigger_watch_is_open(const struct trigger_watch *watch, const struct trigger_hit *hit)
+bool trigger_watch_has_unwritten(const struct trigger_watch *watch, const struct trigger_hit *open)
 {
-    const struct trigger_hit *open = find_open(watch, hit->tid);
-    return open && open->start == hit->start;
+    vec_each(hit, &watch->hits)
+        if (!hit->is_written && hit->tid == open->tid && hit->start == open->start)
+            return true;
+    return false;
 }
 
 uint64_t trigger_watch_oldest_open(const struct trigger_watch *watch, uint64_t since,
@@ -202,43 +227,97 @@ uint64_t trigger_watch_oldest_open(const struct trigger_watch *watch, uint64_t s
     return oldest;
 }
 
-static bool is_listed(const struct stalls *stalls, const struct profile *slice, uint64_t from,
-                      const struct trigger_hit *hit)
+/* The slice's longest waits, which are worked out when first needed. */
+struct judge {
+    struct run_history history;
+    uint64_t from;
+    bool is_ready;
+    struct stalls stalls;
+    struct map habits; /* by site: whether a thread seldom waited there */
+};
+
+static void judge_deinit(struct judge *judge)
 {
-    uint64_t middle = hit->end - (hit->end - MAX(hit->start, from)) / 2 - from;
-    vec_each(stall, stalls)
+    stalls_deinit(&judge->stalls);
+    run_history_deinit(&judge->history);
+    map_deinit(&judge->habits);
+}
+
+static bool is_listed(const struct judge *judge, const struct trigger_hit *hit)
+{
+    const struct profile *slice = judge->history.profile;
+    uint64_t middle = hit->end - (hit->end - MAX(hit->start, judge->from)) / 2 - judge->from;
+    vec_each(stall, &judge->stalls)
         if (stall->start <= middle && middle < stall->end && stall->facts.cause == WAIT_LOCK &&
             slice->threads.items[slice->samples.items[stall->sample].thread].tid == hit->tid)
             return true;
     return false;
 }
 
-int trigger_watch_judge(struct trigger_watch *watch, const struct profile *slice, uint64_t from,
-                        uint64_t to)
+/* Whether the thread had spent most of its time before this wait on other things than such waits.
+ * That also holds for a stall so long that the report would take it for idleness. */
+static bool had_seldom_waited(const struct judge *judge, const struct trigger_hit *hit)
+{
+    enum {
+        LEAST_US = 10000
+    };
+    const struct profile *slice = judge->history.profile;
+    uint64_t all = 0, alike = 0;
+    vec_each(row, &slice->samples) {
+        if (judge->from + row->time + WAIT_ROUNDING >= hit->start ||
+            slice->threads.items[row->thread].tid != hit->tid ||
+            slice->events.items[row->event].unit != UNIT_MICROSECONDS)
+            continue;
+        const struct wait_facts *facts =
+            &judge->history.schedule.causes.of.items[row - slice->samples.items];
+        all += row->weight;
+        alike += facts->cause == WAIT_LOCK && !facts->is_contention ? row->weight : 0;
+    }
+    return all >= LEAST_US && alike < all / 2;
+}
+
+static int is_stall(struct judge *judge, const struct trigger_hit *hit)
 {
     enum {
         MOST_STALLS = 200
     };
-    CLEANUP(run_history_deinit) struct run_history history = {.profile = slice};
-    CLEANUP(stalls_deinit) struct stalls stalls = {0};
+    if (hit->is_confirmed || hit->end <= judge->from)
+        return hit->is_confirmed;
+    if (!EXCHANGE(judge->is_ready, true))
+        TRY(stalls_find(&judge->history, &(struct view_options){0}, MOST_STALLS, &judge->stalls));
+    bool listed = is_listed(judge, hit);
+    if (listed || !hit->is_python_lock)
+        return listed;
+    int habit = map_get(&judge->habits, hit->doubtful_site, 0);
+    return habit >= 0
+               ? habit
+               : map_put(&judge->habits, hit->doubtful_site, 0, had_seldom_waited(judge, hit));
+}
+
+int trigger_watch_judge(struct trigger_watch *watch, const struct profile *slice, uint64_t from,
+                        uint64_t to)
+{
+    CLEANUP(judge_deinit) struct judge judge = {{.profile = slice}, .from = from};
     CLEANUP(map_deinit) struct map judged = {0};
     size_t kept = 0;
     vec_each(hit, &watch->hits) {
         uint64_t site = hit->doubtful_site;
-        if (site && hit->end <= to) {
-            if (!history.is_built)
-                TRY(stalls_find(&history, &(struct view_options){0}, MOST_STALLS, &stalls));
-            bool is_stall = hit->end > from && is_listed(&stalls, slice, from, hit);
+        if (site && (hit->end <= to || hit->goes_on)) {
+            bool stalls = TRY(is_stall(&judge, hit));
             int acquittals = MAX(map_get(&watch->acquittals, site, 0), 0);
-            if (is_stall || map_get(&judged, site, 0) < 0)
-                TRY(map_put(&watch->acquittals, site, 0, is_stall ? 0 : acquittals + 1));
+            if (stalls || map_get(&judged, site, 0) < 0)
+                TRY(map_put(&watch->acquittals, site, 0, stalls ? 0 : acquittals + 1));
             TRY(map_put(&judged, site, 0, 0));
-            if (!is_stall)
+            if (!stalls)
                 continue;
             hit->doubtful_site = 0;
         }
         watch->hits.items[kept++] = *hit;
     }
     watch->hits.count = kept;
+    vec_each(open, &watch->open)
+        if (open->is_python_lock && !open->is_confirmed && open->trigger &&
+            open->end - open->start > open->trigger->threshold)
+            open->is_confirmed = TRY(is_stall(&judge, open));
     return 0;
 }

@@ -13,6 +13,8 @@ struct trigger_hit {
     /* For a wait on a semaphore or a condition variable, a hash of its stack, and otherwise 0. It
      * may be a wait for work, which only trigger_watch_judge can tell. */
     uint64_t doubtful_site;
+    bool is_python_lock; /* the doubtful wait looks like one */
+    bool is_confirmed;   /* an open one has been judged a stall, for as long as it lasts */
     bool goes_on;
     bool is_written; /* a snapshot has it; for an open wait, it has been made a hit already */
 };
@@ -33,6 +35,7 @@ struct trigger_watch {
     struct map open_index;    /* by tid */
     struct map acquittals;    /* how often in a row a doubtful site was found to be no stall */
     struct wait_signs signs;
+    uint64_t checked_mark;
     size_t seen; /* samples of the profile */
 };
 
@@ -47,14 +50,15 @@ void trigger_watch_rewind(struct trigger_watch *watch);
  * Their ends are then no news. */
 int trigger_watch_give_up(struct trigger_watch *watch, uint64_t time);
 
-/* Whether the hit is a wait that still has not ended. */
-bool trigger_watch_is_open(const struct trigger_watch *watch, const struct trigger_hit *hit);
+/* Whether the open wait has been made a hit that is in no snapshot yet. */
+bool trigger_watch_has_unwritten(const struct trigger_watch *watch, const struct trigger_hit *open);
 /* When the oldest wait or call began that has not ended, may become a hit, and began at `since` or
  * later; or UINT64_MAX. */
 uint64_t trigger_watch_oldest_open(const struct trigger_watch *watch, uint64_t since,
                                    bool with_doubtful);
 
-/* Settles the doubtful hits that end within the slice, which begins at `from`: those that
- * 'ptk report --waits' would not list are dropped. */
+/* Settles the doubtful hits that end within the slice, and the open waits that are past their
+ * threshold. Those are stalls that 'ptk report --waits' would list, or that are on a Python lock by
+ * which the thread had seldom been held up. Other such hits are dropped. */
 int trigger_watch_judge(struct trigger_watch *watch, const struct profile *slice, uint64_t from,
                         uint64_t to);

@@ -111,6 +111,11 @@ int live_source_fd(const struct live_source *source)
     return source->sampler.poll_fd;
 }
 
+bool live_source_has_wakeups(const struct live_source *source)
+{
+    return source->plan.waits.has_wakeups;
+}
+
 bool live_source_has_switches(const struct live_source *source)
 {
     return source->plan.has_switches;
@@ -408,6 +413,11 @@ void live_source_disable(struct live_source *source, bool for_good)
 void live_source_forget_threads(struct live_source *source)
 {
     map_deinit(&source->owners);
+}
+
+uint64_t live_source_lost_calls(const struct live_source *source)
+{
+    return source->reported[CHANNEL_CALLS];
 }
 
 struct calls *live_source_calls(struct live_source *source)

@@ -36,6 +36,7 @@ void live_source_disable(struct live_source *source, bool for_good);
 /* Readable when a ring has filled up to its watermark. */
 int live_source_fd(const struct live_source *source);
 bool live_source_has_switches(const struct live_source *source);
+bool live_source_has_wakeups(const struct live_source *source);
 /* Feeds every record so far to the pipeline. */
 int live_source_drain(struct live_source *source);
 /* Does that, and all else that is due while the run goes. Lowers `next` to when it wants the next
@@ -47,7 +48,8 @@ int live_source_count_losses(struct live_source *source);
 int live_source_note_multiplexing(const struct live_source *source, struct profile *profile);
 /* For when the profile's threads get other ids. */
 void live_source_forget_threads(struct live_source *source);
-/* The functions whose calls are timed. */
+/* The functions whose calls are timed, and how many of their records were lost so far. */
 struct calls *live_source_calls(struct live_source *source);
+uint64_t live_source_lost_calls(const struct live_source *source);
 /* Once disabled and drained: notes in the profile what only the events know, and closes them. */
 int live_source_close(struct live_source *source);

@@ -51,6 +51,14 @@ struct disk_hint {
     struct wait_stack fallback_stack;
 };
 
+/* What the latest look at a thread found, beside its `stack`. */
+struct last_look {
+    uint64_t place; /* 0 if it is of no further use */
+    uint64_t began;
+    struct wait_object object;
+    unsigned flags;
+};
+
 struct timeline {
     enum phase phase;
     uint64_t since;
@@ -67,6 +75,7 @@ struct timeline {
     bool relies_on_looks;           /* samples of its switches lack the frames of its runtime */
     struct wait_stack native_stack; /* from such a sample, for this wait; or with no weight */
     struct wait_clues clues;
+    struct last_look last_look;
     struct disk_hint disk;
     struct seen_wait latest_seen;
     struct wait_pools pools;
@@ -255,6 +264,7 @@ int waits_task_began(struct waits *waits, const struct task *task, enum run_stat
     timeline->cpu = -1;
     timeline->relies_on_looks = false;
     timeline->brief_waits = 0;
+    timeline->last_look.place = 0;
     timeline->disk = (struct disk_hint){0};
     timeline->latest_seen = (struct seen_wait){0};
     take_stall(waits, time);
@@ -419,7 +429,7 @@ void waits_expect(struct waits *waits, const struct task *task, struct call_path
     note_running(waits, task);
     timeline->stack = (struct wait_stack){path, STATE_WAIT_UNKNOWN, .count = 1};
     timeline->has_stack = timeline->phase == PHASE_RUNNING;
-    timeline->look_ended = 0;
+    timeline->look_ended = timeline->last_look.place = 0;
     timeline->relies_on_looks = false;
 }
 
@@ -476,7 +486,38 @@ static int take_look(struct waits *waits, const struct task *task, struct timeli
         TRY(blocked_thread_stack(&waits->parts, task, &look, &waits->walk, &timeline->stack,
                                  &timeline->look_ended));
     }
-    return clues_find_flags(clues, &waits->clue_reader, task);
+    TRY(clues_find_flags(clues, &waits->clue_reader, task));
+    /* A runtime's frames, and who owns a mutex, change while the registers stay the same. */
+    const struct task *owner = tasks_find(waits->parts.tasks, clues->object.mutex_owner);
+    bool may_repeat =
+        timeline->stack.path.end == END_WHOLE && (!owner || owner->pid != task->pid) &&
+        timeline->stack.state == STATE_WAIT_OTHER && !program_has_providers(task_program(task));
+    timeline->last_look =
+        (struct last_look){may_repeat ? look.place : 0, clues->began, clues->object, clues->flags};
+    return 0;
+}
+
+/* A pool's thread waits for work in the same call again and again. A glance shows that for a tenth
+ * of the cost of a look. Returns whether the wait is such a repeat. */
+static bool repeat_last_look(struct waits *waits, const struct task *task, uint64_t *now)
+{
+    struct timeline *timeline = &waits->timelines.items[task->index];
+    const struct last_look *last = &timeline->last_look;
+    if (timeline->phase != PHASE_BLOCKED || timeline->has_stack || !last->place)
+        return false;
+    bool is_same = waits->parts.host->threads->glance(task->tid) == last->place;
+    *now = clock_now_ns();
+    if (!is_same)
+        return false;
+    struct wait_clues *clues = &timeline->clues;
+    timeline->has_stack = true;
+    timeline->stack.count = 1;
+    timeline->look_ended = clues->object_seen = *now;
+    clues->object = last->object;
+    clues->flags = last->flags;
+    if (clues->object.deadline != UINT64_MAX)
+        clues->object.deadline += clues->began - last->began;
+    return true;
 }
 
 static int look_at(struct waits *waits, size_t index, uint64_t *now)
@@ -520,7 +561,8 @@ static int look_frugally(struct waits *waits, uint64_t now, uint64_t *next)
             uint64_t before = now, *paid_until = &waits->short_looks_paid_until;
             if (timeline->phase == PHASE_ENDED || (is_short && began < *paid_until))
                 continue;
-            TRY(look_at(waits, index, &now));
+            if (!repeat_last_look(waits, tasks_at(waits->parts.tasks, index), &now))
+                TRY(look_at(waits, index, &now));
             if (is_short && now > before)
                 *paid_until = began + MIN((now - before) * TIME_PER_SHORT_LOOKS, 4 * interval);
         }
@@ -572,6 +614,18 @@ const struct wait_ledger *waits_ledger(const struct waits *waits)
     return &waits->ledger;
 }
 
+/* A thread that was woken and has yet to get a CPU is no longer blocked. */
+static int book_until_woken(struct waits *waits, const struct task *task)
+{
+    struct timeline *timeline = &waits->timelines.items[task->index];
+    uint64_t woken = MAX(timeline->clues.woken, timeline->since + NS_PER_US);
+    struct wait_end end = clues_conclude(&timeline->clues, &waits->clue_reader, task,
+                                         &(struct record){.time = woken, .cpu = timeline->cpu});
+    TRY(book_phase(waits, task, woken, take_stall(waits, woken), end));
+    enter_phase(waits, timeline, PHASE_PREEMPTED, woken);
+    return 0;
+}
+
 int waits_checkpoint(struct waits *waits, uint64_t time, bool everything)
 {
     map_deinit(&waits->clue_reader.known_objects);
@@ -580,6 +634,9 @@ int waits_checkpoint(struct waits *waits, uint64_t time, bool everything)
         const struct task *task = tasks_at(waits->parts.tasks, i);
         if (timeline->phase == PHASE_ENDED)
             continue;
+        if (timeline->phase == PHASE_BLOCKED && !timeline->uncertain && timeline->clues.woken &&
+            timeline->clues.woken < time)
+            TRY(book_until_woken(waits, task));
         if (timeline->phase == PHASE_BLOCKED && timeline->has_stack &&
             MAX(timeline->since + (everything ? 0 : CALM_INTERVAL), timeline->look_ended) < time) {
             timeline->is_long = true;
