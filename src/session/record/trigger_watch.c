@@ -259,7 +259,7 @@ static bool is_listed(const struct judge *judge, const struct trigger_hit *hit)
 static bool had_seldom_waited(const struct judge *judge, const struct trigger_hit *hit)
 {
     enum {
-        LEAST_US = 10000
+        LEAST_US = 20000
     };
     const struct profile *slice = judge->history.profile;
     uint64_t all = 0, alike = 0;
@@ -270,8 +270,11 @@ static bool had_seldom_waited(const struct judge *judge, const struct trigger_hi
             continue;
         const struct wait_facts *facts =
             &judge->history.schedule.causes.of.items[row - slice->samples.items];
+        /* A thread that has only just started may have spent long on these. */
+        if (facts->cause == WAIT_RUNQUEUE || facts->is_contention)
+            continue;
         all += row->weight;
-        alike += facts->cause == WAIT_LOCK && !facts->is_contention ? row->weight : 0;
+        alike += facts->cause == WAIT_LOCK ? row->weight : 0;
     }
     return all >= LEAST_US && alike < all / 2;
 }
