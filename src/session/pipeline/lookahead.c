@@ -30,6 +30,7 @@ static int start_workers(struct lookahead *lookahead, size_t count)
 
 int lookahead_init(struct lookahead *lookahead)
 {
+    lookahead->load.is_eager = !lookahead->host->threads;
     lookahead->load.patience = lookahead->host->threads ? LIVE_PATIENCE : RECORDED_PATIENCE;
     return start_workers(lookahead, lookahead->options->first_workers);
 }

@@ -4,9 +4,10 @@
 
 #include "base/common.h"
 
-/* Set `patience`, and zero the rest. All times are in ns. */
+/* Set the first two fields, and zero the rest. All times are in ns. */
 struct walk_load {
     uint64_t patience; /* by how much work must have outweighed rest */
+    bool is_eager;     /* the first samples, whose rules are all new, are reviewed more often */
     uint64_t samples;
     uint64_t idle_since, idle;      /* the latter since the last review */
     uint64_t cpu_clock, walk_clock; /* at the last review */
@@ -23,9 +24,13 @@ void walk_load_resume(struct walk_load *load);
 static inline bool walk_load_count(struct walk_load *load)
 {
     enum {
-        SAMPLES_PER_REVIEW = 256
+        SAMPLES_PER_REVIEW = 256,
+        SAMPLES_PER_EARLY_REVIEW = 32,
     };
-    return ++load->samples % SAMPLES_PER_REVIEW == 0;
+    load->samples++;
+    return load->samples % SAMPLES_PER_REVIEW == 0 ||
+           (load->is_eager && load->samples < SAMPLES_PER_REVIEW &&
+            load->samples % SAMPLES_PER_EARLY_REVIEW == 0);
 }
 
 /* Returns how many workers there should be, and never fewer than there are. `cpu_clock` is the
