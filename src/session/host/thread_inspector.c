@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 #include "base/files.h"
 #include "base/interner.h"
@@ -77,8 +78,9 @@ static bool parse_system_call(const char *line, struct thread_look *look)
     for (size_t i = 0; i < COUNT_OF(look->arguments); i++)
         look->arguments[i] = strtoull(rest, &rest, 16);
     registers_from_sp_pc(strtoull(sp, NULL, 16), strtoull(pc, NULL, 16), &look->registers);
-    look->place =
-        hash_mix(hash_mix(look->system_call, look->arguments[0]), hash_bytes(sp, strlen(sp)));
+    /* A condition variable takes turns between two futexes that lie side by side. */
+    uint64_t first = look->system_call == SYS_futex ? look->arguments[0] / 8 : look->arguments[0];
+    look->place = hash_mix(hash_mix(look->system_call, first), hash_bytes(sp, strcspn(sp, "\n")));
     return true;
 }
 

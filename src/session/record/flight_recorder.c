@@ -73,7 +73,8 @@ static int mark_hit(struct profile *slice, struct slice_range range, const struc
         hit->start >= range.to)
         return 0;
     struct profile_trigger row = {earlier_by(hit->start, range.from),
-                                  MIN(hit->end, range.to) - range.from, .tid = hit->tid};
+                                  (goes_on ? range.to : MIN(hit->end, range.to)) - range.from,
+                                  .tid = hit->tid};
     row.condition = TRY(profile_add_string(slice, hit->trigger->text));
     row.flags = (hit->start < range.from ? TRIGGER_BEGAN_EARLIER : 0) |
                 (goes_on || hit->end > range.to ? TRIGGER_GOES_ON : 0) |
@@ -184,8 +185,10 @@ static uint64_t end_of_stall(const struct flight_recorder *flight, const struct 
     bool is_patient = history_now(flight->watch.history) < first->start + patience(flight);
     if (is_patient && trigger_watch_oldest_open(&flight->watch, since, false) < first->end)
         return 0;
+    /* The waits of a pool's threads overlap without end. */
     vec_each(hit, &flight->watch.hits)
-        if (!hit->is_written && hit->start < first->end)
+        if (!hit->is_written && hit->start < first->end &&
+            (!hit->doubtful_site || hit->end < first->end + AFTERMATH))
             end = MAX(end, hit->end);
     return end;
 }

@@ -16,6 +16,7 @@
 enum {
     MOST_MARKS = 60, /* in a slice */
     FEWEST_MARKS = 20,
+    PAUSE_PER_COST = 500,
     MOST_ROWS = 1 << 20,
     /* A table is swept once it has this many more rows than it had, and half as many again. */
     FEWEST_TO_SWEEP = 1024,
@@ -33,7 +34,8 @@ struct history {
     struct pipeline *pipeline;
     uint64_t origin, now;
     VEC(struct mark) marks;
-    bool is_asked, is_stopped;
+    bool is_asked, was_late, is_stopped;
+    uint64_t next_loss_count;
     uint64_t awaits_names_since;      /* 0 unless it does */
     size_t stacks_kept, threads_kept; /* by the latest sweeps */
 };
@@ -75,15 +77,27 @@ static int add_mark(struct history *history, uint64_t time)
                                   live_source_lost_calls(history->parts.source)});
 }
 
+/* A ring tells of a loss only with its next record, which may come after the mark. The events know
+ * at once, but a target with many threads has thousands of them. */
+static int count_losses(struct history *history)
+{
+    bool is_due = EXCHANGE(history->is_asked, false) && history->now >= history->next_loss_count;
+    if (!EXCHANGE(history->was_late, false) && !is_due)
+        return 0;
+    uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    TRY(live_source_count_losses(history->parts.source));
+    uint64_t cost = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
+    history->next_loss_count = history->now + cost * PAUSE_PER_COST;
+    return 0;
+}
+
 int history_step(struct history *history, uint64_t drained, uint64_t *next)
 {
     struct system_stats *stats = history->parts.system_stats;
-    /* A ring tells of a loss only with its next record, which would come after this mark. */
-    history->is_asked |= drained - history->origin > history->now + LATE_STEP;
+    history->was_late |= drained - history->origin > history->now + LATE_STEP;
     history->now = drained - history->origin;
     if (TRY(system_stats_poll(stats, drained))) {
-        if (EXCHANGE(history->is_asked, false))
-            TRY(live_source_count_losses(history->parts.source));
+        TRY(count_losses(history));
         TRY(pipeline_checkpoint(history->pipeline, drained - PUBLICATION_DELAY, drained));
         TRY(add_mark(history, drained));
     }
