@@ -156,9 +156,14 @@ static void command_events(const struct sampler *sampler, enum channel channel)
 {
     unsigned long command =
         sampler->is_on[channel] ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
-    vec_each(stream, &sampler->streams)
+    /* The stacks of waits, which slow the target down most, go on after the wake-ups and off before
+     * them. Each command can take as long as a burst of them should. */
+    bool is_reversed = channel == CHANNEL_WAIT_STACKS && sampler->is_on[channel];
+    for (size_t n = 0, count = sampler->streams.count; n < count; n++) {
+        const struct stream *stream = &sampler->streams.items[is_reversed ? count - 1 - n : n];
         for (size_t i = 0; stream->channel == channel && i < stream->fds.count; i++)
             ioctl(stream->fds.items[i], command, 0);
+    }
 }
 
 void sampler_set_enabled(struct sampler *sampler, enum channel channel, bool on)

@@ -1,6 +1,5 @@
 #include "session/run/scheduling.h"
 
-#include <sched.h>
 #include <stdint.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -59,4 +58,15 @@ void scheduling_outweigh_crowd(void)
 {
     if (sched_getscheduler(0) == (SCHED_OTHER | SCHED_RESET_ON_FORK))
         setpriority(PRIO_PROCESS, gettid(), PRIO_MIN);
+}
+
+void scheduling_step_aside(const cpu_set_t *busy)
+{
+    cpu_set_t usual, others;
+    if (!CPU_ISSET(sched_getcpu(), busy) || sched_getaffinity(0, sizeof(usual), &usual) < 0)
+        return;
+    CPU_AND(&others, &usual, busy);
+    CPU_XOR(&others, &usual, &others);
+    if (CPU_COUNT(&others) && sched_setaffinity(0, sizeof(others), &others) == 0)
+        sched_setaffinity(0, sizeof(usual), &usual);
 }

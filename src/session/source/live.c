@@ -8,6 +8,7 @@
 #include "session/run/scheduling.h"
 #include "session/source/capturer.h"
 #include "session/source/first_samples.h"
+#include "session/source/hot_cpus.h"
 #include "session/source/plan.h"
 #include "session/source/thinning.h"
 
@@ -35,6 +36,7 @@ struct live_source {
     struct first_samples first_samples;
     uint64_t early_until; /* with one channel, samples and switches come before the run begins */
     struct thinning thinning;
+    struct hot_cpus hot_cpus;
     uint64_t switches;       /* since the thinning was reset */
     uint64_t sampled_cycles; /* the sum of the periods of plan.cycles */
     bool is_paused, has_seen_crowd;
@@ -245,7 +247,10 @@ static int take_record(struct live_source *source, struct borrowed_record *borro
         return 0;
     if (record->kind == RECORD_SAMPLE)
         return take_sample(source, stream, record);
-    source->switches += record->kind == RECORD_SWITCH && record->switched != SWITCH_IN;
+    if (record->kind == RECORD_SWITCH && record->switched != SWITCH_IN) {
+        source->switches++;
+        hot_cpus_note_switch(&source->hot_cpus, record->cpu);
+    }
     bool is_throttle = record->kind == RECORD_THROTTLE || record->kind == RECORD_UNTHROTTLE;
     return is_throttle && stream->channel != CHANNEL_SAMPLES
                ? 0
@@ -324,12 +329,13 @@ static void watch_for_crowd(struct live_source *source)
 int live_source_step(struct live_source *source, uint64_t *next)
 {
     watch_for_crowd(source);
+    hot_cpus_avoid(&source->hot_cpus, clock_now_ns());
     TRY(live_source_drain(source));
     TRY(update_capturer(source));
     uint64_t now = clock_now_ns();
     if (source->plan.waits.has_wait_stacks && !source->is_paused) {
         thinning_update(&source->thinning, &source->sampler, source->switches, now);
-        *next = MIN(*next, thinning_next_change(&source->thinning));
+        *next = MIN(*next, thinning_next_burst(&source->thinning));
     }
     *next = MIN(*next, sampler_next_repeat(&source->sampler));
     return pipeline_step(source->pipeline, now, next);

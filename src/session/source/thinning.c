@@ -12,7 +12,7 @@ enum {
 };
 #define WINDOW (10 * NS_PER_MS)
 #define FRUGAL_WINDOW (2 * NS_PER_S)
-#define BURST (200 * NS_PER_US)
+#define BURST (100 * NS_PER_US)
 #define SHORTEST_PAUSE (10 * NS_PER_MS)
 /* The faster the switches, the more samples a burst takes, so the pause grows with their rate.
  * It stays well below the time for which a pool of waits waits for a stack. */
@@ -34,7 +34,20 @@ static void set_paused(struct thinning *thinning, struct sampler *sampler, bool 
     sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, !paused);
     uint64_t cost = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
     thinning->paused = paused;
-    thinning->next_change = now + cost + (paused ? pause_length(thinning, cost) : BURST);
+    /* One slow command, as when the hypervisor held up a CPU, says nothing about the next. */
+    uint64_t usual_cost = MIN(cost, thinning->last_cost);
+    if (paused)
+        thinning->last_cost = cost;
+    thinning->next_burst = now + cost + pause_length(thinning, usual_cost);
+}
+
+/* The burst is waited out here. A round of draining before its end would make it several times as
+ * long. */
+static void take_burst(struct thinning *thinning, struct sampler *sampler)
+{
+    sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, true);
+    nanosleep(&(struct timespec){.tv_nsec = BURST}, NULL);
+    set_paused(thinning, sampler, true, clock_now_ns());
 }
 
 static void update_frugally(struct thinning *thinning, struct sampler *sampler, uint64_t count,
@@ -64,6 +77,8 @@ void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_
         thinning->window_start = now;
         thinning->window_switches = switches;
     }
-    if (thinning->is_thin ? now >= thinning->next_change : thinning->paused)
-        set_paused(thinning, sampler, !thinning->paused, now);
+    if (thinning->is_thin != thinning->paused)
+        set_paused(thinning, sampler, thinning->is_thin, now);
+    else if (thinning->is_thin && now >= thinning->next_burst)
+        take_burst(thinning, sampler);
 }

@@ -9,15 +9,16 @@
 struct thinning {
     bool is_frugal; /* it stops at a far lower rate, and takes no bursts */
     uint64_t window_start, window_switches;
-    uint64_t rate; /* switches a second, in the last window */
+    uint64_t rate;      /* switches a second, in the last window */
+    uint64_t last_cost; /* of stopping the events, in ns */
     bool is_thin, paused;
-    uint64_t next_change; /* while it is thin */
+    uint64_t next_burst; /* while it is thin */
 };
 
-/* When the next burst begins or ends, or UINT64_MAX. */
-static inline uint64_t thinning_next_change(const struct thinning *thinning)
+/* When the next burst begins, or UINT64_MAX. */
+static inline uint64_t thinning_next_burst(const struct thinning *thinning)
 {
-    return thinning->is_thin && !thinning->is_frugal ? thinning->next_change : UINT64_MAX;
+    return thinning->is_thin && !thinning->is_frugal ? thinning->next_burst : UINT64_MAX;
 }
 
 /* Call it after each drain, with the number of switches since it was zeroed. */
