@@ -152,7 +152,9 @@ int sampler_open_site(struct sampler *sampler, struct event_site site)
     return 0;
 }
 
-static void command_events(const struct sampler *sampler, enum channel channel)
+/* `cpus` is NULL for all. */
+static void command_events(const struct sampler *sampler, enum channel channel,
+                           const cpu_set_t *cpus)
 {
     unsigned long command =
         sampler->is_on[channel] ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
@@ -162,14 +164,21 @@ static void command_events(const struct sampler *sampler, enum channel channel)
     for (size_t n = 0, count = sampler->streams.count; n < count; n++) {
         const struct stream *stream = &sampler->streams.items[is_reversed ? count - 1 - n : n];
         for (size_t i = 0; stream->channel == channel && i < stream->fds.count; i++)
-            ioctl(stream->fds.items[i], command, 0);
+            if (!cpus || CPU_ISSET(stream->fd_cpus.items[i] % CPU_SETSIZE, cpus))
+                ioctl(stream->fds.items[i], command, 0);
     }
 }
 
 void sampler_set_enabled(struct sampler *sampler, enum channel channel, bool on)
 {
+    sampler_set_enabled_on(sampler, channel, NULL, on);
+}
+
+void sampler_set_enabled_on(struct sampler *sampler, enum channel channel, const cpu_set_t *cpus,
+                            bool on)
+{
     sampler->is_on[channel] = on;
-    command_events(sampler, channel);
+    command_events(sampler, channel, cpus);
     sampler->commanded_at[channel] = clock_now_ns();
     sampler->repeat_after[channel] = SAMPLER_FIRST_REPEAT;
 }
@@ -181,7 +190,7 @@ static void repeat_command(struct sampler *sampler, enum channel channel)
     uint64_t passed = clock_now_ns() - sampler->commanded_at[channel];
     if (passed < sampler->repeat_after[channel])
         return;
-    command_events(sampler, channel);
+    command_events(sampler, channel, NULL);
     sampler->repeat_after[channel] = passed < SAMPLER_LAST_REPEAT ? SAMPLER_LAST_REPEAT : 0;
 }
 

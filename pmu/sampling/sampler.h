@@ -1,6 +1,8 @@
 /* The events of one recording and the rings that they write to. */
 #pragma once
 
+#include <sched.h>
+
 #include "base/clock.h"
 #include "base/map.h"
 #include "pmu/open.h"
@@ -71,6 +73,10 @@ bool sampler_close_one_shot(struct sampler *sampler, uint64_t id);
 /* Starts or stops a channel's events, in the threads that inherited them too. Later drains repeat
  * it: see SAMPLER_FIRST_REPEAT. */
 void sampler_set_enabled(struct sampler *sampler, enum channel channel, bool on);
+/* The same for some CPUs at once; the others follow when the command is repeated. Each CPU's
+ * command interrupts every running thread of the target, wherever it runs. */
+void sampler_set_enabled_on(struct sampler *sampler, enum channel channel, const cpu_set_t *cpus,
+                            bool on);
 /* When a drain should come to repeat that, or UINT64_MAX. */
 uint64_t sampler_next_repeat(const struct sampler *sampler);
 void sampler_deinit(struct sampler *sampler);

@@ -16,10 +16,15 @@ void hot_cpus_avoid(struct hot_cpus *cpus, uint64_t now)
     if (span >= WINDOW) {
         cpus->window_start = now;
         CPU_ZERO(&cpus->hot);
+        CPU_ZERO(&cpus->used);
         uint64_t many = span / (NS_PER_S / HOT_PER_S);
-        for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
-            if (EXCHANGE(cpus->switches[cpu], 0) > many)
+        for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+            uint32_t switches = EXCHANGE(cpus->switches[cpu], 0);
+            if (switches)
+                CPU_SET(cpu, &cpus->used);
+            if (switches > many)
                 CPU_SET(cpu, &cpus->hot);
+        }
     }
     scheduling_step_aside(&cpus->hot);
 }

@@ -10,7 +10,7 @@
 struct hot_cpus {
     uint32_t switches[CPU_SETSIZE]; /* in this window */
     uint64_t window_start;
-    cpu_set_t hot; /* in the last window */
+    cpu_set_t hot, used; /* in the last window, they had many switches, or any */
 };
 
 static inline void hot_cpus_note_switch(struct hot_cpus *cpus, unsigned cpu)

@@ -12,7 +12,7 @@ enum {
 };
 #define WINDOW (10 * NS_PER_MS)
 #define FRUGAL_WINDOW (2 * NS_PER_S)
-#define BURST (100 * NS_PER_US)
+#define BURST (150 * NS_PER_US)
 #define SHORTEST_PAUSE (10 * NS_PER_MS)
 /* The faster the switches, the more samples a burst takes, so the pause grows with their rate.
  * It stays well below the time for which a pool of waits waits for a stack. */
@@ -27,27 +27,35 @@ static uint64_t pause_length(const struct thinning *thinning, uint64_t cost)
     return MAX(MAX(for_rate, SHORTEST_PAUSE), cost * PAUSE_PER_COST);
 }
 
-static void set_paused(struct thinning *thinning, struct sampler *sampler, bool paused,
-                       uint64_t now)
+/* `cpus` is NULL for all. */
+static void pause_samples(struct thinning *thinning, struct sampler *sampler, const cpu_set_t *cpus)
 {
     uint64_t before = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, !paused);
+    sampler_set_enabled_on(sampler, CHANNEL_WAIT_STACKS, cpus, false);
     uint64_t cost = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before;
-    thinning->paused = paused;
     /* One slow command, as when the hypervisor held up a CPU, says nothing about the next. */
     uint64_t usual_cost = MIN(cost, thinning->last_cost);
-    if (paused)
-        thinning->last_cost = cost;
-    thinning->next_burst = now + cost + pause_length(thinning, usual_cost);
+    thinning->last_cost = cost;
+    thinning->next_burst = clock_now_ns() + pause_length(thinning, usual_cost);
+}
+
+static void follow_rate(struct thinning *thinning, struct sampler *sampler)
+{
+    if (EXCHANGE(thinning->paused, thinning->is_thin) == thinning->is_thin)
+        return;
+    if (thinning->paused)
+        pause_samples(thinning, sampler, NULL);
+    else
+        sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, true);
 }
 
 /* The burst is waited out here. A round of draining before its end would make it several times as
  * long. */
-static void take_burst(struct thinning *thinning, struct sampler *sampler)
+static void take_burst(struct thinning *thinning, struct sampler *sampler, const cpu_set_t *cpus)
 {
-    sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, true);
+    sampler_set_enabled_on(sampler, CHANNEL_WAIT_STACKS, cpus, true);
     nanosleep(&(struct timespec){.tv_nsec = BURST}, NULL);
-    set_paused(thinning, sampler, true, clock_now_ns());
+    pause_samples(thinning, sampler, cpus);
 }
 
 static void update_frugally(struct thinning *thinning, struct sampler *sampler, uint64_t count,
@@ -57,12 +65,11 @@ static void update_frugally(struct thinning *thinning, struct sampler *sampler, 
                         (thinning->is_thin ? FRUGAL_PER_S / 2 : FRUGAL_PER_S);
     thinning->window_start = now;
     thinning->window_switches += count;
-    if (thinning->is_thin != thinning->paused)
-        set_paused(thinning, sampler, thinning->is_thin, now);
+    follow_rate(thinning, sampler);
 }
 
 void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_t switches,
-                     uint64_t now)
+                     const cpu_set_t *used_cpus, uint64_t now)
 {
     uint64_t count = switches - thinning->window_switches, span = now - thinning->window_start;
     if (thinning->is_frugal) {
@@ -77,8 +84,7 @@ void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_
         thinning->window_start = now;
         thinning->window_switches = switches;
     }
-    if (thinning->is_thin != thinning->paused)
-        set_paused(thinning, sampler, thinning->is_thin, now);
-    else if (thinning->is_thin && now >= thinning->next_burst)
-        take_burst(thinning, sampler);
+    follow_rate(thinning, sampler);
+    if (thinning->is_thin && now >= thinning->next_burst)
+        take_burst(thinning, sampler, used_cpus);
 }

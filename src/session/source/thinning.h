@@ -21,6 +21,7 @@ static inline uint64_t thinning_next_burst(const struct thinning *thinning)
     return thinning->is_thin && !thinning->is_frugal ? thinning->next_burst : UINT64_MAX;
 }
 
-/* Call it after each drain, with the number of switches since it was zeroed. */
+/* Call it after each drain, with the number of switches since it was zeroed, and the CPUs that
+ * had any of late. */
 void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_t switches,
-                     uint64_t now);
+                     const cpu_set_t *used_cpus, uint64_t now);
