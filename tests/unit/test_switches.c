@@ -54,6 +54,22 @@ static void a_wait_gets_the_stack_that_came_before_its_switch(UNUSED void **stat
     assert_int_equal(fact_of(&feed, FACT_ALL_WAITING), 50 * MS);
 }
 
+static void a_checkpoint_does_not_book_a_woken_thread_as_blocked(UNUSED void **state)
+{
+    CLEANUP(feed_deinit) struct feed feed;
+    start_program(&feed);
+    feed_wait_stack(&feed, 2 * MS, PID, PID, CODE);
+    feed_switch(&feed, 2 * MS, PID, PID, SWITCH_BLOCKED);
+    OK(pipeline_checkpoint(feed.pipeline, ORIGIN + 20 * MS, ORIGIN + 20 * MS));
+    feed_take(&feed, (struct record){RECORD_WAKEUP, 32 * MS, .wakeup = {PID, WAKEUP_IN_HARDIRQ}});
+    OK(pipeline_checkpoint(feed.pipeline, ORIGIN + 200 * MS, ORIGIN + 200 * MS));
+    feed_switch(&feed, 232 * MS, PID, PID, SWITCH_IN);
+    feed_finish(&feed, 233 * MS);
+    assert_int_equal(waited_in(&feed, "/program"), 30 * MS);
+    assert_int_equal(life_of(&feed, PID).in_state[STATE_RUNQUEUE], 200 * MS);
+    assert_int_equal(fact_of(&feed, FACT_ALL_WAITING), 30 * MS);
+}
+
 static void time_across_lost_switches_is_neither_running_nor_under_a_stack(UNUSED void **state)
 {
     CLEANUP(feed_deinit) struct feed feed;
@@ -165,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_gets_the_stack_that_came_before_its_switch),
+        cmocka_unit_test(a_checkpoint_does_not_book_a_woken_thread_as_blocked),
         cmocka_unit_test(time_across_lost_switches_is_neither_running_nor_under_a_stack),
         cmocka_unit_test(throttled_time_is_summed_for_each_event),
         cmocka_unit_test(a_pause_is_left_out_of_every_time),
