@@ -1,6 +1,6 @@
 #include "export/ptk/writer.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "export/bytes.h"
 #include "export/ptk/predictor.h"
@@ -16,9 +16,9 @@ enum {
 
 struct profile_writer {
     FILE *out;
-    size_t written[TABLE_ID_LIMIT]; /* rows of each table */
-    int failure;                    /* the code of an append that failed */
-    z_stream deflater;              /* kept, since setting one up costs more than a small chunk */
+    size_t written[TABLE_ID_LIMIT];         /* rows of each table */
+    int failure;                            /* the code of an append that failed */
+    struct libdeflate_compressor *deflater; /* setting one up costs more than a small chunk */
     struct bytes column, plain, stored;
     struct predictor *predictor;
     size_t most_predicted;
@@ -33,18 +33,11 @@ static int flush(struct profile_writer *writer)
 
 static int compress_chunk(struct profile_writer *writer)
 {
-    z_stream *deflater = &writer->deflater;
-    deflateReset(deflater);
-    size_t bound = deflateBound(deflater, writer->plain.count);
-    TRY(vec_reserve(&writer->stored, bound));
-    deflater->next_in = (Bytef *)writer->plain.items;
-    deflater->avail_in = writer->plain.count;
-    deflater->next_out = (Bytef *)writer->stored.items;
-    deflater->avail_out = bound;
-    if (deflate(deflater, Z_FINISH) != Z_STREAM_END)
-        return error_set(EIO, "cannot compress the profile");
-    writer->stored.count = deflater->total_out;
-    return 0;
+    struct bytes *plain = &writer->plain, *stored = &writer->stored;
+    TRY(vec_reserve(stored, libdeflate_zlib_compress_bound(writer->deflater, plain->count)));
+    stored->count = libdeflate_zlib_compress(writer->deflater, plain->items, plain->count,
+                                             stored->items, stored->capacity);
+    return stored->count ? 0 : error_set(EIO, "cannot compress the profile");
 }
 
 /* Writes what is in `plain`, and empties it. */
@@ -191,7 +184,7 @@ int profile_writer_create(FILE *out, struct profile_writer **writer)
 {
     CLEANUP(cleanup_profile_writer) struct profile_writer *created = calloc(1, sizeof(*created));
     /* The fastest level, since the recorder's rings fill up while it appends. */
-    if (!created || deflateInit(&created->deflater, Z_BEST_SPEED) != Z_OK)
+    if (!created || !(created->deflater = libdeflate_alloc_compressor(1)))
         return error_no_memory();
     TRY(predictor_create(&created->predictor));
     created->out = out;
@@ -232,7 +225,7 @@ void profile_writer_destroy(struct profile_writer *writer)
     if (!writer)
         return;
     predictor_destroy(writer->predictor);
-    deflateEnd(&writer->deflater);
+    libdeflate_free_compressor(writer->deflater);
     vec_deinit(&writer->column);
     vec_deinit(&writer->plain);
     vec_deinit(&writer->stored);

@@ -9,6 +9,7 @@
 #   PYROSCOPE_ORG   optional: the tenant of a server that has several
 set -eu
 
+server=${PYROSCOPE_URL:?}
 until=$(stat -c %Y -- "$PTK_FILE")
 from=$((until - ${PART_SECONDS:-60}))
 # Pyroscope allows only these characters in a name. The query holds NAME{host=HOST}.
@@ -23,5 +24,5 @@ name="$(plain "$SERVICE")%7Bhost%3D$(plain "$(uname -n)")%7D"
     echo 'Content-Type: application/octet-stream'
 } | curl --silent --show-error --fail --max-time 30 --output /dev/null --header @- \
     --data-binary "@$PTK_FILE" \
-    "${PYROSCOPE_URL%/}/ingest?format=pprof&spyName=ptk&from=$from&until=$until&name=$name"
+    "${server%/}/ingest?format=pprof&spyName=ptk&from=$from&until=$until&name=$name"
 rm -- "$PTK_FILE"

@@ -27,10 +27,6 @@ static size_t printable_length(const unsigned char *bytes)
 
 static void write_ascii(FILE *out, enum text_syntax syntax, char c)
 {
-    if ((unsigned)(c | 0x20) - 'a' < 26) {
-        putc_unlocked(c, out);
-        return;
-    }
     if ((syntax == TEXT_XML && strchr("<>&\"'", c)) ||
         (syntax == TEXT_MARKDOWN && strchr("<>&@", c)))
         fprintf(out, "&#%d;", c);
@@ -42,6 +38,17 @@ static void write_ascii(FILE *out, enum text_syntax syntax, char c)
         fputs("'\\''", out);
     else
         putc_unlocked(c, out);
+}
+
+/* The length of the start of `text` that is sure to need no escape. */
+static size_t plain_length(const unsigned char *text, enum text_syntax syntax)
+{
+    size_t length = 0;
+    while ((text[length] | 0x20U) - 'a' < 26 ||
+           (text[length] >= '(' && text[length] <= ';' && text[length] != '*') ||
+           text[length] == ' ' || (text[length] == '_' && syntax != TEXT_MARKDOWN))
+        length++;
+    return length;
 }
 
 static bool is_shell_word(const char *text)
@@ -61,13 +68,13 @@ void text_write(FILE *out, enum text_syntax syntax, const char *text)
     if (syntax == TEXT_CSV && text[0] && strchr("=+-@", text[0]))
         putc('\'', out);
     for (const unsigned char *next = (const unsigned char *)text; *next;) {
-        size_t length = printable_length(next);
+        size_t plain = plain_length(next, syntax), length = plain ?: printable_length(next);
         if (length == 0)
             fprintf(out, "\\x%02x", *next);
-        else if (length == 1)
+        else if (length == 1 && !plain)
             write_ascii(out, syntax, (char)*next);
         else
-            fwrite(next, 1, length, out);
+            fwrite_unlocked(next, 1, length, out);
         next += MAX(length, 1);
     }
     fputs(quote, out);

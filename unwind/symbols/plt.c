@@ -73,8 +73,9 @@ static bool find_relocation(Elf *elf, const char *name, uint64_t slot, struct pl
     Elf_Scn *section = elf_file_section(elf, name, &header);
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     GElf_Rela relocation;
-    for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
-        if (relocation.r_offset != slot)
+    /* Linkers put the many relative relocations first, and those are never a stub's. */
+    for (size_t i = data ? data->d_size / gelf_fsize(elf, ELF_T_RELA, 1, EV_CURRENT) : 0; i--;) {
+        if (!gelf_getrela(data, (int)i, &relocation) || relocation.r_offset != slot)
             continue;
         if (GELF_R_SYM(relocation.r_info))
             target->symbol = symbol_name(elf, header.sh_link, GELF_R_SYM(relocation.r_info));

@@ -66,7 +66,10 @@ static bool read_string(struct memory_view *view, const struct python_layout *la
     struct reader characters = reader_over(bytes, MIN(length, LONGEST_STRING) * width);
     if (!memory_view_read(view, data, characters.left, bytes))
         return false;
-    for (string->size = 0; characters.left;)
+    string->size = 0;
+    for (; width == 1 && characters.left && (int8_t)*characters.next > 0; characters.left--)
+        string->text[string->size++] = (char)*characters.next++;
+    while (characters.left)
         append_character(string, reader_unsigned(&characters, width));
     string->text[string->size++] = '\0';
     return true;

@@ -9,6 +9,12 @@
 #define NOT_READ "[Python frames not read]"
 #define GIL_WAIT "[waiting for the GIL]"
 
+/* Where a library has the functions that wait on a condition variable. */
+struct condition_waits {
+    uint32_t library; /* the id of its mappings */
+    struct module_export functions[2];
+};
+
 struct python {
     struct provider_process process;
     struct python_binary binary;
@@ -24,6 +30,8 @@ struct python {
     struct python_names names;
     VEC(struct python_position) positions;
     struct path_steps rewritten;
+    VEC(struct condition_waits) condition_waits; /* of each library that the interpreter called */
+    uint32_t not_read_frame, gil_wait_frame;     /* 0 until they are needed */
 };
 
 static void unsubscribe(struct python *python)
@@ -40,6 +48,7 @@ static void destroy(void *state)
     python_names_deinit(&python->names);
     vec_deinit(&python->positions);
     vec_deinit(&python->rewritten);
+    vec_deinit(&python->condition_waits);
     free(python->still);
     free(python);
 }
@@ -148,20 +157,31 @@ static int read_still_thread(void *state, pid_t tid, uint64_t *time)
     return 0;
 }
 
-/* The interpreter's locks are semaphores. Only for the GIL does it wait on a condition variable. */
-static bool is_gil_wait(const struct python *python, const struct path_step *step)
+/* Returns the library's place in `condition_waits`. */
+static int find_condition_waits(struct python *python, const struct mapping *mapping)
 {
-    static const char *const waits[] = {"pthread_cond_timedwait", "pthread_cond_wait"};
+    vec_each(known, &python->condition_waits)
+        if (known->library == mapping->id)
+            return (int)(known - python->condition_waits.items);
+    struct condition_waits found = {.library = mapping->id};
+    module_find_export(mapping->module, "pthread_cond_timedwait", &found.functions[0]);
+    module_find_export(mapping->module, "pthread_cond_wait", &found.functions[1]);
+    return vec_push(&python->condition_waits, found);
+}
+
+/* The interpreter's locks are semaphores. Only for the GIL does it wait on a condition variable. */
+static int is_gil_wait(struct python *python, const struct path_step *step)
+{
     const struct mapping *mapping = step->walked ? step->walked->mapping : NULL;
     if (!mapping || !mapping->module || python->text.holds_program ||
         step_is_interpreter(&python->text, step) || !step_is_interpreter(&python->text, step - 1))
         return false;
-    for (size_t i = 0; i < COUNT_OF(waits); i++) {
-        struct module_export function;
-        if (module_find_export(mapping->module, waits[i], &function) &&
-            step->walked->address - mapping->bias - function.address < function.size)
+    int place = TRY(find_condition_waits(python, mapping));
+    const struct condition_waits *waits = &python->condition_waits.items[place];
+    uint64_t address = step->walked->address - mapping->bias;
+    for (size_t i = 0; i < COUNT_OF(waits->functions); i++)
+        if (address - waits->functions[i].address < waits->functions[i].size)
             return true;
-    }
     return false;
 }
 
@@ -185,10 +205,11 @@ static bool is_folded(const struct python *python, const struct path_steps *step
            step_is_interpreter(text, step + 1);
 }
 
-static int add_marker(struct python *python, const char *name)
+static int add_marker(struct python *python, const char *name, uint32_t *frame)
 {
-    int frame = TRY(profile_add_marker(python->process.profile, name));
-    return vec_push(&python->rewritten, (struct path_step){NULL, frame});
+    if (!*frame)
+        *frame = TRY(profile_add_marker(python->process.profile, name));
+    return vec_push(&python->rewritten, (struct path_step){NULL, *frame});
 }
 
 /* Without Python frames, nothing is folded. */
@@ -206,8 +227,8 @@ static int merge(struct python *python, const struct path_steps *steps,
             TRY(vec_push(&python->rewritten, (struct path_step){NULL, frame}));
             is_replaced |= python->positions.items[left - 1].replaces;
         }
-        if (i && is_gil_wait(python, &steps->items[i]))
-            TRY(add_marker(python, GIL_WAIT));
+        if (i && TRY(is_gil_wait(python, &steps->items[i])))
+            TRY(add_marker(python, GIL_WAIT, &python->gil_wait_frame));
         if (!is_replaced && !(folds && is_folded(python, steps, i)))
             TRY(vec_push(&python->rewritten, steps->items[i]));
     }
@@ -249,7 +270,7 @@ static int rewrite(void *state, struct path_steps *steps, uint64_t time)
     steps->outcome.is_incomplete = (stack && !fits) || (is_in_eval && !(stack && stack->count));
     python->rewritten.count = 0;
     if (steps->outcome.is_incomplete)
-        TRY(add_marker(python, NOT_READ));
+        TRY(add_marker(python, NOT_READ, &python->not_read_frame));
     TRY(merge(python, steps, fits ? stack : NULL));
     return vec_assign(steps, &python->rewritten);
 }
