@@ -1,105 +1,16 @@
 #include "session/waits/waits.h"
 
-#include "base/clock.h"
 #include "model/facts.h"
-#include "session/waits/clues.h"
-#include "session/waits/similar_waits.h"
+#include "session/waits/timeline.h"
 
-/* Looks are eager while waits slip by unseen, and else just catch the long ones. Each round has a
- * budget, as it runs on the thread that drains the rings. */
-#define EAGER_INTERVAL NS_PER_MS
-#define CALM_INTERVAL (8 * NS_PER_MS)
-#define TRACED_INTERVAL (20 * NS_PER_MS)
-#define EAGER_DURATION (50 * NS_PER_MS)
-#define DISK_CHECK_INTERVAL (10 * NS_PER_MS)
-/* Busy polling takes rounds without a pause, to catch a very short wait at its start. */
-#define BUSY_POLL_LENGTH (500 * NS_PER_US)
-#define BUSY_POLL_INTERVAL (20 * NS_PER_MS)
-#define FALLBACK_LIFE (100 * NS_PER_MS)
-#define ROUND_BUDGET (250 * NS_PER_US)
-/* Among many threads ptk seldom gets a CPU, so a round that comes late may take longer. */
-#define LATE_ROUND_BUDGET (2 * NS_PER_MS)
 /* Neither a look nor a disk is faster than this. */
 #define SHORTEST_VISIBLE (15 * NS_PER_US)
-/* Where switches are sampled, shorter waits are left to the samples. */
-#define SHORTEST_WORTH_A_LOOK (500 * NS_PER_US)
 /* A shorter time from a wake-up until the thread has a CPU stays part of the wait. */
 #define SHORTEST_QUEUEING (500 * NS_PER_US)
 
 enum {
     BRIEF_HABIT = 32,  /* waits */
     MANY_THREADS = 64, /* looks keep up with fewer */
-    /* Looks go through the threads in scattered order, so that any run of them is a fair sample. */
-    PRIME_STRIDE = 15485863,
-};
-
-enum phase {
-    PHASE_ENDED,
-    PHASE_RUNNING,
-    PHASE_PREEMPTED,
-    PHASE_BLOCKED
-};
-
-/* A fast disk answers sooner than a look can be taken. While a thread has a page fetched from
- * storage for each of its waits, those that go unseen are put down to the disk, under the call path
- * of the latest such wait that was seen and a frame that says so. */
-struct disk_hint {
-    uint64_t checked, bytes; /* at the last check */
-    uint64_t waits;          /* since then */
-    uint64_t seen;           /* when the fallback stack was */
-    bool holds;
-    struct wait_stack fallback_stack;
-};
-
-/* What the latest look at a thread found, beside its `stack`. */
-struct last_look {
-    uint64_t place; /* 0 if it is of no further use */
-    uint64_t began;
-    struct wait_object object;
-    unsigned flags;
-};
-
-struct timeline {
-    enum phase phase;
-    uint64_t since;
-    int cpu;        /* of its latest switch, or -1 */
-    bool uncertain; /* switch records were lost since */
-    bool is_long;   /* earlier parts of this wait are booked */
-    /* The stack of this wait, or of the coming one while the thread still runs. A look at the
-     * thread holds only if the wait outlasts it. */
-    bool has_stack;
-    struct wait_stack stack;
-    uint64_t look_ended; /* 0 for a sample */
-    uint64_t next_look;
-    uint32_t brief_waits;           /* grows with each, and is halved by any other */
-    bool relies_on_looks;           /* samples of its switches lack the frames of its runtime */
-    struct wait_stack native_stack; /* from such a sample, for this wait; or with no weight */
-    struct wait_clues clues;
-    struct last_look last_look;
-    struct disk_hint disk;
-    struct seen_wait latest_seen;
-    struct wait_pools pools;
-};
-
-struct waits {
-    struct wait_parts parts;
-    struct wait_ledger ledger;
-    bool traced; /* switches are sampled */
-    uint64_t origin, start_margin;
-    VEC(struct timeline) timelines; /* by task */
-    size_t ready;                   /* threads that run or could */
-    size_t alive;
-    bool has_many_threads; /* or had; a frugal run too sees only a sample of the waits */
-    uint64_t stalled_since, all_waiting;
-    uint64_t unsure_until; /* after an attach: a thread born earlier may have blocked unseen */
-
-    struct clue_reader clue_reader;
-    struct similar_waits similar;
-    struct walk walk;
-    size_t next_to_look_at;
-    uint64_t last_round, next_round, missed; /* ns of waits that a look might have caught */
-    uint64_t eager_until, busy_poll_until;
-    uint64_t short_looks_paid_until; /* in a frugal run */
 };
 
 int waits_create(const struct wait_parts *parts, const struct wait_options *options,
@@ -137,11 +48,6 @@ void waits_destroy(struct waits *waits)
 static bool is_ready(enum phase phase)
 {
     return phase == PHASE_RUNNING || phase == PHASE_PREEMPTED;
-}
-
-static bool is_traced(const struct waits *waits, const struct timeline *timeline)
-{
-    return waits->traced && !timeline->relies_on_looks;
 }
 
 static uint64_t shortest_to_look_for(const struct waits *waits, const struct timeline *timeline)
@@ -237,8 +143,8 @@ static int book_phase(struct waits *waits, const struct task *task, uint64_t tim
     return wait_ledger_add_wait(&waits->ledger, task->thread, &timeline->pools, &wait);
 }
 
-static void enter_phase(struct waits *waits, struct timeline *timeline, enum phase phase,
-                        uint64_t time)
+void timeline_enter_phase(struct waits *waits, struct timeline *timeline, enum phase phase,
+                          uint64_t time)
 {
     if (waits->ready || !waits->alive)
         waits->stalled_since = time;
@@ -268,15 +174,15 @@ int waits_task_began(struct waits *waits, const struct task *task, enum run_stat
     timeline->disk = (struct disk_hint){0};
     timeline->latest_seen = (struct seen_wait){0};
     take_stall(waits, time);
-    enter_phase(waits, timeline,
-                state == RUN_ON_CPU  ? PHASE_RUNNING
-                : state == RUN_READY ? PHASE_PREEMPTED
-                                     : PHASE_BLOCKED,
-                time);
+    timeline_enter_phase(waits, timeline,
+                         state == RUN_ON_CPU  ? PHASE_RUNNING
+                         : state == RUN_READY ? PHASE_PREEMPTED
+                                              : PHASE_BLOCKED,
+                         time);
     return 0;
 }
 
-static enum run_state state_now(const struct waits *waits, const struct task *task)
+enum run_state task_state_now(const struct waits *waits, const struct task *task)
 {
     const struct host_threads *threads = waits->parts.host->threads;
     struct host_thread thread = {.state = threads ? RUN_READY : RUN_BLOCKED};
@@ -292,7 +198,7 @@ int waits_resume(struct waits *waits, uint64_t origin, uint64_t time)
     for (size_t i = 0; (task = tasks_at(waits->parts.tasks, i)); i++) {
         waits->unsure_until = time + waits->start_margin;
         if (task_is_live_thread(task))
-            TRY(waits_task_began(waits, task, state_now(waits, task), time));
+            TRY(waits_task_began(waits, task, task_state_now(waits, task), time));
     }
     return 0;
 }
@@ -310,7 +216,7 @@ int waits_task_ending(struct waits *waits, const struct task *task, uint64_t tim
     take_stall(waits, time);
     TRY(waits_book_task(waits, task, time));
     wakers_note_exit(&waits->clue_reader.wakers, task, time);
-    enter_phase(waits, timeline, PHASE_ENDED, time);
+    timeline_enter_phase(waits, timeline, PHASE_ENDED, time);
     timeline->has_stack = false;
     wait_pools_deinit(&timeline->pools);
     return 0;
@@ -349,7 +255,7 @@ static void note_running(struct waits *waits, const struct task *task)
      */
     struct timeline *timeline = &waits->timelines.items[task->index];
     if (timeline->cpu < 0 && timeline->phase != PHASE_RUNNING)
-        enter_phase(waits, timeline, PHASE_RUNNING, timeline->since);
+        timeline_enter_phase(waits, timeline, PHASE_RUNNING, timeline->since);
 }
 
 int waits_pause(struct waits *waits, uint64_t time)
@@ -396,7 +302,7 @@ static int book_woken(struct waits *waits, const struct task *task, const struct
     uint64_t stalled_in_queue = MIN(stalled, time - woken);
     waits->all_waiting -= stalled_in_queue;
     TRY(book_phase(waits, task, woken, stalled - stalled_in_queue, end));
-    enter_phase(waits, timeline, PHASE_PREEMPTED, woken);
+    timeline_enter_phase(waits, timeline, PHASE_PREEMPTED, woken);
     return book_phase(waits, task, time, 0, end);
 }
 
@@ -419,7 +325,7 @@ int waits_switch(struct waits *waits, const struct task *task, const struct reco
     TRY(timeline->phase == PHASE_BLOCKED && !timeline->uncertain
             ? book_woken(waits, task, record, stalled)
             : book_phase(waits, task, time, stalled, (struct wait_end){0}));
-    enter_phase(waits, timeline, phase, time);
+    timeline_enter_phase(waits, timeline, phase, time);
     return wakers_note_switch(&waits->clue_reader.wakers, task, record);
 }
 
@@ -448,161 +354,6 @@ void waits_records_lost(struct waits *waits, int cpu)
             timeline->phase != PHASE_ENDED && timeline->cpu == cpu && !timeline->is_long;
 }
 
-static int check_disk_hint(struct waits *waits, size_t index, uint64_t now)
-{
-    struct disk_hint *hint = &waits->timelines.items[index].disk;
-    uint64_t bytes;
-    if (!hint->waits || now - hint->checked < DISK_CHECK_INTERVAL)
-        return 0;
-    hint->checked = now;
-    struct host *host = waits->parts.host;
-    if (!host->threads->bytes_fetched(host, task_handle(tasks_at(waits->parts.tasks, index)),
-                                      &bytes))
-        return 0;
-    hint->holds = (bytes - hint->bytes) / (uint64_t)getpagesize() >= hint->waits;
-    hint->bytes = bytes;
-    hint->waits = 0;
-    if (hint->holds && now - hint->seen > FALLBACK_LIFE &&
-        now > waits->busy_poll_until + BUSY_POLL_INTERVAL)
-        waits->busy_poll_until = now + BUSY_POLL_LENGTH;
-    if (hint->holds && !hint->fallback_stack.path.stack) {
-        int stack = TRY(stack_add_marker(waits->parts.profile, 0, NO_STACK));
-        hint->fallback_stack =
-            (struct wait_stack){{stack, END_NOT_WALKED}, STATE_WAIT_DISK, .weight = 1};
-    }
-    return 0;
-}
-
-static int take_look(struct waits *waits, const struct task *task, struct timeline *timeline)
-{
-    struct host *host = waits->parts.host;
-    struct thread_look look;
-    if (!host->threads->look(host, task_handle(task), waits->traced, &look))
-        return 0;
-    struct wait_clues *clues = &timeline->clues;
-    clues_take_look(clues, &waits->clue_reader, task, &look);
-    if (!EXCHANGE(timeline->has_stack, true)) {
-        timeline->look_ended = clues->object_seen;
-        TRY(blocked_thread_stack(&waits->parts, task, &look, &waits->walk, &timeline->stack,
-                                 &timeline->look_ended));
-    }
-    TRY(clues_find_flags(clues, &waits->clue_reader, task));
-    /* A runtime's frames, and who owns a mutex, change while the registers stay the same. */
-    const struct task *owner = tasks_find(waits->parts.tasks, clues->object.mutex_owner);
-    bool may_repeat =
-        timeline->stack.path.end == END_WHOLE && (!owner || owner->pid != task->pid) &&
-        timeline->stack.state == STATE_WAIT_OTHER && !program_has_providers(task_program(task));
-    timeline->last_look =
-        (struct last_look){may_repeat ? look.place : 0, clues->began, clues->object, clues->flags};
-    return 0;
-}
-
-/* A pool's thread waits for work in the same call again and again. A glance shows that for a tenth
- * of the cost of a look. Returns whether the wait is such a repeat. */
-static bool repeat_last_look(struct waits *waits, const struct task *task, uint64_t *now)
-{
-    struct timeline *timeline = &waits->timelines.items[task->index];
-    const struct last_look *last = &timeline->last_look;
-    if (timeline->phase != PHASE_BLOCKED || timeline->has_stack || !last->place)
-        return false;
-    bool is_same = waits->parts.host->threads->glance(task->tid) == last->place;
-    *now = clock_now_ns();
-    if (!is_same)
-        return false;
-    struct wait_clues *clues = &timeline->clues;
-    timeline->has_stack = true;
-    timeline->stack.count = 1;
-    timeline->look_ended = clues->object_seen = *now;
-    clues->object = last->object;
-    clues->flags = last->flags;
-    if (clues->object.deadline != UINT64_MAX)
-        clues->object.deadline += clues->began - last->began;
-    return true;
-}
-
-static int look_at(struct waits *waits, size_t index, uint64_t *now)
-{
-    struct timeline *timeline = &waits->timelines.items[index];
-    const struct task *task = tasks_at(waits->parts.tasks, index);
-    bool may_have_run_unseen = timeline->cpu < 0 && timeline->since < waits->unsure_until;
-    if (timeline->phase == PHASE_PREEMPTED && may_have_run_unseen &&
-        state_now(waits, task) == RUN_BLOCKED)
-        enter_phase(waits, timeline, PHASE_BLOCKED, *now);
-    if (!is_traced(waits, timeline) && timeline->phase != PHASE_ENDED && *now < waits->eager_until)
-        TRY(check_disk_hint(waits, index, *now));
-    if (timeline->phase != PHASE_BLOCKED || *now < timeline->next_look)
-        return 0;
-    struct wait_clues *clues = &timeline->clues;
-    if (!timeline->has_stack ||
-        clues_want_look(clues, &waits->clue_reader, timeline->stack.path.stack))
-        TRY(take_look(waits, task, timeline));
-    else if (!TRY(clues_renew_flags(clues, &waits->clue_reader, task, *now)))
-        return 0;
-    *now = clock_now_ns();
-    timeline->next_look = *now + (*now - MIN(timeline->since, *now)) / 4;
-    return 0;
-}
-
-/* Looks at the waits that have lasted a while, and at a few others. Where a trigger needs to know
- * what each long wait is for, there is no budget for those. */
-static int look_frugally(struct waits *waits, uint64_t now, uint64_t *next)
-{
-    enum {
-        TIME_PER_SHORT_LOOKS = 4000
-    };
-    const struct wait_options *options = &waits->ledger.options;
-    uint64_t interval = options->frugal_interval, began = now;
-    if (now + interval / 2 >= waits->next_round) {
-        for (size_t left = waits->timelines.count;
-             left && (options->longest_pooled || now - began < ROUND_BUDGET); left--) {
-            size_t index = waits->next_to_look_at++ * PRIME_STRIDE % waits->timelines.count;
-            const struct timeline *timeline = &waits->timelines.items[index];
-            bool is_short = began < timeline->clues.began + interval / 3;
-            uint64_t before = now, *paid_until = &waits->short_looks_paid_until;
-            if (timeline->phase == PHASE_ENDED || (is_short && began < *paid_until))
-                continue;
-            if (!repeat_last_look(waits, tasks_at(waits->parts.tasks, index), &now))
-                TRY(look_at(waits, index, &now));
-            if (is_short && now > before)
-                *paid_until = began + MIN((now - before) * TIME_PER_SHORT_LOOKS, 4 * interval);
-        }
-        waits->next_to_look_at += hash_mix(now, 0) % (waits->timelines.count + 1);
-        waits->next_round = began + interval - hash_mix(now, 1) % (interval / 8);
-    }
-    *next = MIN(*next, waits->next_round);
-    return 0;
-}
-
-int waits_look(struct waits *waits, uint64_t now, uint64_t *next)
-{
-    enum {
-        WORTH_EAGERNESS = 20
-    }; /* one part in this many of the elapsed time */
-    if (waits->ledger.options.frugal_interval)
-        return look_frugally(waits, now, next);
-    if (now < waits->next_round) {
-        *next = MIN(*next, waits->next_round);
-        return 0;
-    }
-    if (EXCHANGE(waits->missed, 0) * WORTH_EAGERNESS > now - waits->last_round)
-        waits->eager_until = now + EAGER_DURATION;
-    uint64_t budget = ROUND_BUDGET;
-    if (waits->has_many_threads)
-        budget = MIN(MAX((now - waits->last_round) / 4, budget), LATE_ROUND_BUDGET);
-    waits->last_round = now;
-    size_t left = waits->timelines.count;
-    for (; left && now - waits->last_round < budget; left--)
-        TRY(look_at(waits, waits->next_to_look_at++ * PRIME_STRIDE % waits->timelines.count, &now));
-    /* Jitter keeps the looks from falling in step with a periodic program. */
-    uint64_t interval = left || now < waits->eager_until ? EAGER_INTERVAL
-                        : waits->traced                  ? TRACED_INTERVAL
-                                                         : CALM_INTERVAL;
-    waits->next_round =
-        now < waits->busy_poll_until ? now : now + interval / 2 + hash_mix(now, 0) % interval;
-    *next = MIN(*next, waits->next_round);
-    return 0;
-}
-
 uint64_t waits_standstill(const struct waits *waits, uint64_t time)
 {
     bool stands_still = waits->alive && !waits->ready;
@@ -622,7 +373,7 @@ static int book_until_woken(struct waits *waits, const struct task *task)
     struct wait_end end = clues_conclude(&timeline->clues, &waits->clue_reader, task,
                                          &(struct record){.time = woken, .cpu = timeline->cpu});
     TRY(book_phase(waits, task, woken, take_stall(waits, woken), end));
-    enter_phase(waits, timeline, PHASE_PREEMPTED, woken);
+    timeline_enter_phase(waits, timeline, PHASE_PREEMPTED, woken);
     return 0;
 }
 
