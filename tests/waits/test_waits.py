@@ -84,6 +84,13 @@ def test_a_flood_of_switches_neither_hides_a_long_wait_nor_loses_time(anyone):
         assert sum(thread[part] for part in PARTS) == pytest.approx(thread["lifetime_s"], rel=0.02)
 
 
+@pytest.mark.statistical
+def test_tiny_waits_keep_their_stacks_beside_a_flood_of_switches(root):
+    napped = int(record(root, "naps-beside-a-flood").stdout)
+    stacks = root.folded("--view", "wait")
+    assert_near(weight_under(stacks, "tiny_naps") / napped, 0.9, abs=0.25)
+
+
 def test_a_joining_parent_and_an_idle_pool_are_not_blamed(anyone):
     result = record(anyone, "sleepy")
     verdict = anyone.report()["verdict"]

@@ -285,7 +285,8 @@ static int check_wait_stacks(struct health *health, const struct profile *profil
                        format_share(bare, all).text),
                  fact_text(profile, FACT_RECORDER, NULL)
                      ? "run 'perf record' as root and add -e context-switches/period=1/"
-                     : "choose fewer threads with -t, or record as root if you did not"));
+                     : "choose fewer threads with -t, leaving out any that switch all the time, or "
+                       "record as root if you did not"));
     if (inferred < LEAST_US || inferred < all / ONE_IN)
         return 0;
     const char *message = WORDS("%s of the time that threads were blocked has the stack of a "

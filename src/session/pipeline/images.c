@@ -66,6 +66,8 @@ void images_release(struct images *images, uint32_t id)
         return;
     entry->uses++;
     list_as_idle(images, entry);
+    /* A file that no process runs any more may be overwritten at any moment. */
+    namer_hurry_image(images->namer, &entry->image);
 }
 
 static bool should_close(const struct image_entry *entry, uint64_t now)

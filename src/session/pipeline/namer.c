@@ -23,7 +23,8 @@ enum {
 /* A batch that takes longer may be waiting for a server or a disk, and no longer holds the turn. */
 #define LONGEST_TURN (500 * NS_PER_MS)
 /* A worker wakes with cold caches, so a few jobs are gathered for this long. Not so while they are
- * costly: what is gathered when the target ends delays the profile. */
+ * costly, since what is gathered when the target ends delays the profile. Nor while a module is
+ * new, since a short program would lose most of its names if it were then overwritten. */
 #define GATHERING_TIME (200 * NS_PER_MS)
 #define COSTLY_WORK (2 * NS_PER_MS)
 
@@ -57,6 +58,7 @@ struct worker {
     bool started;
     struct job_list gathered; /* not handed over yet */
     uint64_t due;             /* when `gathered` is to be handed over */
+    uint64_t newest_module;   /* when it came */
     struct job_list waiting;  /* under the lock */
     uint64_t busy_since;      /* under the lock; 0 between batches */
     uint64_t worked;          /* under the lock; ns since the last hand-over */
@@ -285,6 +287,7 @@ int namer_request(struct namer *namer, const struct image *image, uint32_t frame
         **names = (struct module_names){
             .image = image, .worker = &namer->workers[namer->modules_seen++ % WORKER_COUNT]};
         (*names)->worker->due = 0; /* opening it may take long */
+        (*names)->worker->newest_module = clock_now_ns();
     }
     struct job job = {*names, namer->profile->frames.items[frame].address, frame, {0}};
     TRY(vec_push(&(*names)->worker->gathered, job));
@@ -309,7 +312,7 @@ static int hand_over(const struct namer *namer, struct worker *worker)
     if (!gathered->count || (now < worker->due && !is_worthwhile && !namer->is_awaited))
         return 0;
     worker->worked = 0;
-    worker->due = now + GATHERING_TIME;
+    worker->due = now + MIN((now - worker->newest_module) / 4, GATHERING_TIME);
     /* Neighbouring addresses share their symbols and their pages of DWARF. */
     if (!namer->delays_names)
         vec_sort(gathered, compare_jobs);
@@ -431,10 +434,21 @@ bool namer_is_pending(const struct namer *namer, uint32_t frame)
     return frame < namer->pending.count && namer->pending.items[frame];
 }
 
+static struct module_names *names_of(const struct namer *namer, const struct image *image)
+{
+    return image->id < namer->modules.count ? namer->modules.items[image->id] : NULL;
+}
+
+void namer_hurry_image(struct namer *namer, const struct image *image)
+{
+    struct module_names *names = names_of(namer, image);
+    if (names && names->outstanding > names->handed_over)
+        names->worker->due = 0;
+}
+
 int namer_release(struct namer *namer, const struct image *image)
 {
-    struct module_names *names =
-        image->id < namer->modules.count ? namer->modules.items[image->id] : NULL;
+    struct module_names *names = names_of(namer, image);
     if (!names)
         return true;
     names->is_urgent = names->outstanding;

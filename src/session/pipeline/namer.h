@@ -20,6 +20,8 @@ int namer_request(struct namer *namer, const struct image *image, uint32_t frame
 int namer_exchange(struct namer *namer, uint64_t timeout);
 /* Makes the next exchange hand over all requests. */
 void namer_hurry(struct namer *namer);
+/* The same, for the requests of one image at least. */
+void namer_hurry_image(struct namer *namer, const struct image *image);
 /* Frees the image's symbols and returns true, unless some of its requests have no answer yet. A
  * later request reads them anew. */
 int namer_release(struct namer *namer, const struct image *image);

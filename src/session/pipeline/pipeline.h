@@ -125,6 +125,9 @@ bool pipeline_wants_captures(const struct pipeline *pipeline);
 void pipeline_expect_captures(struct pipeline *pipeline, uint64_t from);
 void pipeline_capture(struct pipeline *pipeline, const struct record *record, float stands_for);
 
+/* As waits_last_wanted_sample. */
+uint64_t pipeline_last_wanted_sample(const struct pipeline *pipeline);
+
 /* The time between these two is left out of the run. No samples or switches may come in it. */
 int pipeline_pause(struct pipeline *pipeline, uint64_t time);
 int pipeline_resume(struct pipeline *pipeline, uint64_t time);

@@ -59,6 +59,11 @@ int pipeline_recover(struct pipeline *pipeline, uint64_t now)
     return 0;
 }
 
+uint64_t pipeline_last_wanted_sample(const struct pipeline *pipeline)
+{
+    return pipeline->waits ? waits_last_wanted_sample(pipeline->waits) : 0;
+}
+
 int pipeline_step(struct pipeline *pipeline, uint64_t now, uint64_t *next)
 {
     pipeline->host->threads->release(pipeline->host, false);

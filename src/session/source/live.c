@@ -334,8 +334,9 @@ int live_source_step(struct live_source *source, uint64_t *next)
     TRY(update_capturer(source));
     uint64_t now = clock_now_ns();
     if (source->plan.waits.has_wait_stacks && !source->is_paused) {
-        thinning_update(&source->thinning, &source->sampler, source->switches,
-                        &source->hot_cpus.used, now);
+        struct switch_load load = {source->switches, pipeline_last_wanted_sample(source->pipeline),
+                                   &source->hot_cpus.used};
+        thinning_update(&source->thinning, &source->sampler, &load, now);
         *next = MIN(*next, thinning_next_burst(&source->thinning));
     }
     *next = MIN(*next, sampler_next_repeat(&source->sampler));

@@ -9,9 +9,8 @@
 struct thinning {
     bool is_frugal; /* it stops at a far lower rate, and takes no bursts */
     uint64_t window_start, window_switches;
-    uint64_t rate;      /* switches a second, in the last window */
     uint64_t last_cost; /* of stopping the events, in ns */
-    bool is_thin, paused;
+    bool is_thin, is_sparse, paused;
     uint64_t next_burst; /* while it is thin */
 };
 
@@ -21,7 +20,12 @@ static inline uint64_t thinning_next_burst(const struct thinning *thinning)
     return thinning->is_thin && !thinning->is_frugal ? thinning->next_burst : UINT64_MAX;
 }
 
-/* Call it after each drain, with the number of switches since it was zeroed, and the CPUs that
- * had any of late. */
-void thinning_update(struct thinning *thinning, struct sampler *sampler, uint64_t switches,
-                     const cpu_set_t *used_cpus, uint64_t now);
+struct switch_load {
+    uint64_t switches;           /* since the thinning was zeroed */
+    uint64_t last_wanted_sample; /* see waits.h */
+    const cpu_set_t *used_cpus;  /* those that had switches of late */
+};
+
+/* Call it after each drain. */
+void thinning_update(struct thinning *thinning, struct sampler *sampler,
+                     const struct switch_load *load, uint64_t now);

@@ -70,6 +70,7 @@ struct waits {
     size_t alive;
     bool has_many_threads; /* or had; a frugal run too sees only a sample of the waits */
     uint64_t stalled_since, all_waiting;
+    uint64_t last_wanted_sample;
     uint64_t unsure_until; /* after an attach: a thread born earlier may have blocked unseen */
 
     struct clue_reader clue_reader;

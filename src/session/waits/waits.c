@@ -134,6 +134,9 @@ static int book_phase(struct waits *waits, const struct task *task, uint64_t tim
     if (!wait.preempted && !was_sampled && wait.length >= shortest_to_look_for(waits, timeline) &&
         (wait.length < CALM_INTERVAL || !wait.stack))
         waits->missed += wait.length;
+    if (timeline->phase == PHASE_BLOCKED && !wait.stack && timeline->brief_waits <= BRIEF_HABIT &&
+        wait.length >= SHORTEST_VISIBLE && wait.length < CALM_INTERVAL)
+        waits->last_wanted_sample = time;
     if (!wait.preempted)
         count_brief_waits(timeline, wait.length);
     /* A wait this long is booked alone, and cannot share the stacks of others. */
@@ -352,6 +355,11 @@ void waits_records_lost(struct waits *waits, int cpu)
     vec_each(timeline, &waits->timelines)
         timeline->uncertain |=
             timeline->phase != PHASE_ENDED && timeline->cpu == cpu && !timeline->is_long;
+}
+
+uint64_t waits_last_wanted_sample(const struct waits *waits)
+{
+    return waits->last_wanted_sample;
 }
 
 uint64_t waits_standstill(const struct waits *waits, uint64_t time)

@@ -49,6 +49,9 @@ int waits_checkpoint(struct waits *waits, uint64_t time, bool everything);
 int waits_pause(struct waits *waits, uint64_t time);
 int waits_resume(struct waits *waits, uint64_t origin, uint64_t time);
 
+/* When a wait last ended without a stack that only a sample was likely to give it, or 0. The brief
+ * waits of a thread that does nothing but switch do not count: a few samples describe them all. */
+uint64_t waits_last_wanted_sample(const struct waits *waits);
 /* The ns so far in which every thread was blocked, with the standstill that lasts at `time`. */
 uint64_t waits_standstill(const struct waits *waits, uint64_t time);
 const struct wait_ledger *waits_ledger(const struct waits *waits);
