@@ -15,18 +15,20 @@ static void placer_deinit(struct placer *placer)
     map_deinit(&placer->box_of_node);
 }
 
+struct child {
+    uint32_t node, parent;
+};
+
 /* By parent; then by name, or in a chart by time. */
-static int compare_nodes(const void *left, const void *right, void *context)
+static int compare_children(const void *left, const void *right, void *context)
 {
     const struct flame *flame = context;
-    uint32_t left_id = *(const uint32_t *)left, right_id = *(const uint32_t *)right;
-    uint32_t left_parent = label_tree_parent(flame->tree, left_id);
-    uint32_t right_parent = label_tree_parent(flame->tree, right_id);
-    int order = COMPARE(left_parent, right_parent);
+    const struct child *a = left, *b = right;
+    int order = COMPARE(a->parent, b->parent);
     if (!order && !flame->gaps.count)
         order =
-            strcmp(flame_node_label(flame, left_id)->name, flame_node_label(flame, right_id)->name);
-    return order ? order : COMPARE(left_id, right_id);
+            strcmp(flame_node_label(flame, a->node)->name, flame_node_label(flame, b->node)->name);
+    return order ? order : COMPARE(a->node, b->node);
 }
 
 static int add_box(struct placer *placer, struct box box)
@@ -38,7 +40,7 @@ static int add_box(struct placer *placer, struct box box)
     return box.colour.tone == TONE_THIN ? 0 : map_put(&placer->box_of_node, box.node, 0, id);
 }
 
-static int place_siblings(struct placer *placer, struct box parent, const uint32_t *ids,
+static int place_siblings(struct placer *placer, struct box parent, const struct child *children,
                           size_t count)
 {
     const struct flame *flame = placer->flame;
@@ -50,11 +52,12 @@ static int place_siblings(struct placer *placer, struct box parent, const uint32
     }
     uint64_t start = parent.start;
     for (size_t i = 0; i < count; i++) {
-        uint64_t width = label_tree_total(flame->tree, ids[i]);
-        start += flame->gaps.count ? flame->gaps.items[ids[i]] : 0;
+        uint32_t node = children[i].node;
+        uint64_t width = label_tree_total(flame->tree, node);
+        start += flame->gaps.count ? flame->gaps.items[node] : 0;
         if (width >= placer->min_weight) {
             TRY(add_box(placer,
-                        (struct box){.node = ids[i], .row = thin.row, .start = start, width}));
+                        (struct box){.node = node, .row = thin.row, .start = start, width}));
         } else {
             if (thin.start + thin.width != start) {
                 TRY(add_box(placer, thin));
@@ -75,21 +78,23 @@ static int place_nodes(struct placer *placer)
 {
     const struct flame *flame = placer->flame;
     const struct label_tree *tree = flame->tree;
-    AUTO_VEC VEC(uint32_t) ids = {0};
-    for (size_t id = 1; id < label_tree_size(tree); id++)
-        if (label_tree_total(tree, label_tree_parent(tree, id)) >= placer->min_weight &&
-            label_tree_total(tree, id))
-            TRY(vec_push(&ids, id));
-    if (ids.count)
-        qsort_r(ids.items, ids.count, sizeof(*ids.items), compare_nodes, (void *)flame);
+    AUTO_VEC VEC(struct child) children = {0};
+    for (uint32_t node = 1; node < label_tree_size(tree); node++) {
+        uint32_t parent = label_tree_parent(tree, node);
+        if (label_tree_total(tree, parent) >= placer->min_weight && label_tree_total(tree, node))
+            TRY(vec_push(&children, (struct child){node, parent}));
+    }
+    if (children.count)
+        qsort_r(children.items, children.count, sizeof(*children.items), compare_children,
+                (void *)flame);
     TRY(add_box(placer, (struct box){.width = label_tree_total(tree, 0)}));
-    for (size_t first = 0, end = 0; first < ids.count; first = end) {
-        uint32_t parent = label_tree_parent(tree, ids.items[first]);
-        while (end < ids.count && label_tree_parent(tree, ids.items[end]) == parent)
+    for (size_t first = 0, end = 0; first < children.count; first = end) {
+        uint32_t parent = children.items[first].parent;
+        while (end < children.count && children.items[end].parent == parent)
             end++;
         int box = map_get(&placer->box_of_node, parent, 0);
         if (box >= 0)
-            TRY(place_siblings(placer, placer->layout->boxes.items[box], ids.items + first,
+            TRY(place_siblings(placer, placer->layout->boxes.items[box], children.items + first,
                                end - first));
     }
     return 0;
