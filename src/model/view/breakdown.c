@@ -95,6 +95,7 @@ static int find_child(struct builder *builder, uint32_t parent, int row)
 static int find_label_rows(struct builder *builder)
 {
     const struct view *view = builder->breakdown->view;
+    TRY(vec_reserve(&builder->label_rows, view->labels.count + 1));
     for (uint32_t label = 0; label < view->labels.count; label++) {
         struct step step = {.label = &view->labels.items[label]};
         int row = breakdown_is_step(view, label) ? TRY(find_row(builder, step, NULL)) : -1;

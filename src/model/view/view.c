@@ -162,6 +162,7 @@ static int select_threads(struct selection *selection, const struct profile *pro
     if (wanted && parse_unsigned(wanted, &tid) == 0)
         vec_each(thread, &profile->threads)
             by_id |= thread->tid == tid;
+    TRY(vec_reserve(&selection->threads, profile->threads.count + 1));
     vec_each(thread, &profile->threads) {
         const char *name = profile_text(profile, thread->name);
         TRY(vec_push(&selection->threads,
