@@ -208,9 +208,7 @@ static enum record_kind read_body(struct reader *body, const struct perf_event_h
     switch (header->type) {
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
-        record->switched = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? SWITCH_IN
-                           : header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? SWITCH_PREEMPTED
-                                                                                : SWITCH_BLOCKED;
+        record->switched = record_switch_kind(header);
         return RECORD_SWITCH;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:

@@ -22,7 +22,7 @@ static void release(const struct ring *ring, uint64_t tail)
 
 /* A sample starts with header, identifier, ip, thread and time. Any other record ends with thread,
  * time and identifier. */
-static int read_time(struct ring_cursor *cursor)
+static inline int read_time(struct ring_cursor *cursor)
 {
     const struct perf_event_header *header = ring_at(cursor->ring, cursor->tail);
     bool is_sample = header->type == PERF_RECORD_SAMPLE;
@@ -56,6 +56,8 @@ static void prefetch_next(const struct ring_cursor *cursor, size_t size)
         LARGE = 1024,
         START_BYTES = 16 * CACHE_LINE,
     };
+    if (size < LARGE && cursor->head - cursor->tail > LARGE)
+        prefetch(ring_at(cursor->ring, cursor->tail + LARGE / 2));
     if (size < LARGE || cursor->head - cursor->tail < 2 * size)
         return;
     for (size_t offset = 0; offset < START_BYTES; offset += CACHE_LINE)
@@ -64,7 +66,7 @@ static void prefetch_next(const struct ring_cursor *cursor, size_t size)
     prefetch(ring_at(cursor->ring, cursor->tail + 2 * size));
 }
 
-static void sift_down(struct ring_cursor *heap, size_t count, size_t parent)
+static inline void sift_down(struct ring_cursor *heap, size_t count, size_t parent)
 {
     for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
         if (child + 1 < count && heap[child + 1].time < heap[child].time)

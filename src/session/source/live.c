@@ -267,6 +267,22 @@ static int take_and_return(void *context, struct record *record)
     return code;
 }
 
+static int decode(const struct sampler *sampler, const struct perf_event_header *header,
+                  struct borrowed_record *borrowed)
+{
+    struct record *record = &borrowed->record;
+    const struct perf_event_attr *attr = &sampler->streams.items[0].attr;
+    bool is_decoded = record_decode_plain_switch(header, record, &borrowed->event_id);
+    if (!is_decoded)
+        borrowed->event_id = record_event_id(header, attr);
+    const struct stream *stream = borrowed->stream = sampler_stream(sampler, borrowed->event_id);
+    if (!stream && header->type != PERF_RECORD_LOST)
+        *record = (struct record){.kind = RECORD_OTHER};
+    else if (!is_decoded)
+        return record_decode(header, stream ? &stream->attr : attr, record, &borrowed->counts);
+    return 0;
+}
+
 static int queue_record(void *context, const struct ring_loan *loan)
 {
     struct live_source *source = context;
@@ -276,15 +292,8 @@ static int queue_record(void *context, const struct ring_loan *loan)
     struct borrowed_record *borrowed =
         &source->borrowed[source->next_borrowed++ % PIPELINE_QUEUE_LENGTH];
     struct record *record = &borrowed->record;
-    const struct perf_event_attr *attr = &source->sampler.streams.items[0].attr;
+    TRY(decode(&source->sampler, loan->record, borrowed));
     borrowed->loan = *loan;
-    borrowed->event_id = record_event_id(loan->record, attr);
-    borrowed->stream = sampler_stream(&source->sampler, borrowed->event_id);
-    if (borrowed->stream || loan->record->type == PERF_RECORD_LOST)
-        TRY(record_decode(loan->record, borrowed->stream ? &borrowed->stream->attr : attr, record,
-                          &borrowed->counts));
-    else
-        *record = (struct record){.kind = RECORD_OTHER};
     record->cpu = loan->ring->cpu;
     record->time += source->clock_offset;
     /* Mending changes a stack in its turn, so it cannot be walked ahead. */

@@ -4,15 +4,24 @@
 
 #include "session/waits/wakers.h"
 
-/* Of one wait. It is ready once `began` is set. */
+/* Of one wait. */
 struct wait_clues {
     uint64_t began;
-    struct wait_object object;
     uint64_t object_seen; /* 0 before a look; it holds only if the wait outlasts this */
     unsigned flags;       /* enum wait_flag, from the object */
     uint64_t woken;       /* 0 unless the wake-up was traced */
     struct wait_end traced;
+    struct wait_object object; /* an earlier wait's until it has been seen */
 };
+
+/* This runs for every switch, and clearing the object too would take several times as long. */
+static inline void clues_begin(struct wait_clues *clues, uint64_t time)
+{
+    clues->began = time;
+    clues->object_seen = clues->woken = clues->flags = 0;
+    clues->traced = (struct wait_end){0};
+    clues->object.kind = OBJECT_UNKNOWN;
+}
 
 /* For all waits. A zeroed one is ready once `wakers.tasks` and `has_wakeups` are set. */
 struct clue_reader {

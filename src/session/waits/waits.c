@@ -159,7 +159,7 @@ void timeline_enter_phase(struct waits *waits, struct timeline *timeline, enum p
     if (timeline->phase != PHASE_RUNNING)
         timeline->native_stack.weight = 0;
     timeline->phase = phase;
-    timeline->clues = (struct wait_clues){.began = time};
+    clues_begin(&timeline->clues, time);
     timeline->uncertain = timeline->is_long = false;
     timeline->next_look = time + (is_traced(waits, timeline) ? SHORTEST_WORTH_A_LOOK : 0);
 }
@@ -319,8 +319,8 @@ int waits_switch(struct waits *waits, const struct task *task, const struct reco
     uint64_t time = record->time;
     if (phase != PHASE_RUNNING)
         note_running(waits, task);
-    timeline->uncertain |=
-        timeline->cpu >= 0 && (phase == PHASE_RUNNING) == (timeline->phase == PHASE_RUNNING);
+    if (timeline->cpu >= 0 && (phase == PHASE_RUNNING) == (timeline->phase == PHASE_RUNNING))
+        timeline->uncertain = true;
     timeline->cpu = record->cpu;
     if (phase != PHASE_RUNNING && !timeline->has_stack && !timeline->native_stack.weight)
         waits->clue_reader.last_unsampled = time;

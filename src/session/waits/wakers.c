@@ -1,7 +1,5 @@
 #include "session/waits/wakers.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 
 /* A thread usually gets an idle CPU within this time after its wake-up. */
@@ -35,12 +33,13 @@ int wakers_note_switch(struct wakers *wakers, const struct task *task, const str
         return 0;
     TRY(vec_extend(&wakers->cpus, (size_t)record->cpu + 1));
     struct cpu_history *history = &wakers->cpus.items[record->cpu];
-    struct cpu_run *run = history->runs;
+    struct cpu_run *run = &history->runs[history->latest];
     bool is_in = record->switched == SWITCH_IN;
     if (is_in || run->tid != task->tid) {
-        run->end = MIN(run->end, record->time);
-        memmove(run + 1, run, sizeof(history->runs) - sizeof(*run));
-        *run = (struct cpu_run){task->pid, task->tid, .start = is_in ? record->time : run->end};
+        uint64_t free_since = run->end = MIN(run->end, record->time);
+        history->latest = (history->latest + 1) % COUNT_OF(history->runs);
+        run = &history->runs[history->latest];
+        *run = (struct cpu_run){task->pid, task->tid, .start = is_in ? record->time : free_since};
     }
     run->thread = task->thread;
     run->end = is_in ? STILL_RUNNING : record->time;
@@ -57,7 +56,7 @@ static pid_t parent_of(const struct profile *profile, const struct task *leader)
 void wakers_note_exit(struct wakers *wakers, const struct task *task, uint64_t time)
 {
     vec_each(history, &wakers->cpus) {
-        struct cpu_run *run = history->runs;
+        struct cpu_run *run = &history->runs[history->latest];
         if (run->tid == task->tid && run->end == STILL_RUNNING)
             *run = (struct cpu_run){task->pid, task->tid, task->thread, run->start, time, true};
     }
@@ -153,7 +152,8 @@ static uint64_t earliest_wakeup(const struct search *search)
 {
     uint64_t ready = search->now;
     if (search->cpu < search->wakers->cpus.count) {
-        const struct cpu_run *before = search->wakers->cpus.items[search->cpu].runs;
+        const struct cpu_history *history = &search->wakers->cpus.items[search->cpu];
+        const struct cpu_run *before = &history->runs[history->latest];
         if (before->tid && before->end >= search->now - WAKEUP_LATENCY / 10)
             ready = before->start;
     }
@@ -166,10 +166,11 @@ static const struct cpu_run *latest_run(const struct search *search, run_filter 
 {
     const struct cpu_run *latest = NULL;
     vec_each(history, &search->wakers->cpus) {
-        for (size_t i = 0; i < COUNT_OF(history->runs); i++) {
-            const struct cpu_run *run = &history->runs[i];
-            if (run->tid && run->tid != search->task->tid && run->tid != except &&
-                run->end >= MAX(from, search->since) && (!latest || run->end > latest->end) &&
+        for (size_t age = 0; age < COUNT_OF(history->runs); age++) {
+            const struct cpu_run *run =
+                &history->runs[(history->latest - age) % COUNT_OF(history->runs)];
+            if (run->end >= MAX(from, search->since) && run->tid && run->tid != search->task->tid &&
+                run->tid != except && (!latest || run->end > latest->end) &&
                 (run->ends_in_exit || !search->only_exits) && fits(search, run))
                 latest = run;
         }

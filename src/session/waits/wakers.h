@@ -23,7 +23,8 @@ struct cpu_run {
 };
 
 struct cpu_history {
-    struct cpu_run runs[4]; /* the latest first */
+    struct cpu_run runs[4]; /* a ring */
+    size_t latest;
 };
 
 struct child_exit {
