@@ -68,7 +68,6 @@ void pipeline_destroy(struct pipeline *pipeline)
     if (!pipeline)
         return;
     lookahead_deinit(&pipeline->lookahead);
-    namer_destroy(pipeline->namer);
     waits_destroy(pipeline->waits);
     field_decoder_destroy(pipeline->fields);
     deep_deinit(&pipeline->deep);
@@ -77,6 +76,8 @@ void pipeline_destroy(struct pipeline *pipeline)
     tasks_deinit(&pipeline->tasks);
     captures_destroy(pipeline->captures);
     reweigher_deinit(&pipeline->reweigher);
+    /* Tasks tell the namer when they release an image, and the namer reads images. */
+    namer_destroy(pipeline->namer);
     images_deinit(&pipeline->images);
     vec_deinit(&pipeline->carries);
     map_deinit(&pipeline->throttles);
