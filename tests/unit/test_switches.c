@@ -177,6 +177,28 @@ static void every_threads_time_adds_up_by_state(UNUSED void **state)
     }
 }
 
+static void wait_unsampled(struct feed *feed, uint32_t tid, uint64_t *time, uint64_t length)
+{
+    feed_switch(feed, *time += NS_PER_US, PID, tid, SWITCH_BLOCKED);
+    feed_switch(feed, *time += length, PID, tid, SWITCH_IN);
+}
+
+/* This decides whether bursts of samples may be sparse. */
+static void only_short_waits_outside_a_flood_want_a_sample(UNUSED void **state)
+{
+    CLEANUP(feed_deinit) struct feed feed;
+    start_program(&feed);
+    feed_fork(&feed, 0, (struct record_task){PID, PID, PID + 1, PID});
+    uint64_t time = 0;
+    for (int i = 0; i < 100; i++)
+        wait_unsampled(&feed, PID + 1, &time, 3 * NS_PER_US);
+    wait_unsampled(&feed, PID + 1, &time, 200 * NS_PER_US);
+    wait_unsampled(&feed, PID, &time, 20 * MS);
+    assert_int_equal(pipeline_last_wanted_sample(feed.pipeline), 0);
+    wait_unsampled(&feed, PID, &time, 200 * NS_PER_US);
+    assert_int_equal(pipeline_last_wanted_sample(feed.pipeline), ORIGIN + time);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +208,7 @@ int main(void)
         cmocka_unit_test(throttled_time_is_summed_for_each_event),
         cmocka_unit_test(a_pause_is_left_out_of_every_time),
         cmocka_unit_test(every_threads_time_adds_up_by_state),
+        cmocka_unit_test(only_short_waits_outside_a_flood_want_a_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
