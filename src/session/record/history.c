@@ -91,11 +91,16 @@ static int count_losses(struct history *history)
     return 0;
 }
 
+void history_step_without_mark(struct history *history, uint64_t drained)
+{
+    history->was_late |= drained - history->origin > history->now + LATE_STEP;
+    history->now = drained - history->origin;
+}
+
 int history_step(struct history *history, uint64_t drained, uint64_t *next)
 {
     struct system_stats *stats = history->parts.system_stats;
-    history->was_late |= drained - history->origin > history->now + LATE_STEP;
-    history->now = drained - history->origin;
+    history_step_without_mark(history, drained);
     if (TRY(system_stats_poll(stats, drained))) {
         TRY(count_losses(history));
         TRY(pipeline_checkpoint(history->pipeline, drained - PUBLICATION_DELAY, drained));

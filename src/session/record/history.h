@@ -29,6 +29,8 @@ void history_destroy(struct history *history);
 
 /* The recorder calls the first after each drain, and the second once the pipeline has stopped. */
 int history_step(struct history *history, uint64_t drained, uint64_t *next);
+/* In its place once the target has ended, so that no slice reaches past that end. */
+void history_step_without_mark(struct history *history, uint64_t drained);
 int history_stop(struct history *history, uint64_t end);
 
 struct live_source *history_source(const struct history *history);

@@ -258,6 +258,13 @@ static int take_slow_step(struct recorder *recorder, uint64_t now)
     return is_due ? checkpoint(recorder) : 0;
 }
 
+static bool have_all_exited(const struct recorder *recorder)
+{
+    const struct target *target = recorder->target;
+    return target->ids.count && !target->is_self && recorder->last_exit &&
+           !pipeline_totals(recorder->pipeline).live_processes;
+}
+
 static int step(void *context, uint64_t *next)
 {
     struct recorder *recorder = context;
@@ -278,23 +285,27 @@ static int step(void *context, uint64_t *next)
     *next = MIN(*next, recorder->next_slow_step);
     if (!recorder->history)
         return 0;
+    /* It may take a second until the run is stopped, and that time belongs in no profile. */
+    if (have_all_exited(recorder) && target_is_gone(recorder->target)) {
+        history_step_without_mark(recorder->history, recorder->drained);
+        return 0;
+    }
     recorder->last_reading = recorder->drained;
     return history_step(recorder->history, recorder->drained, next);
 }
 
-/* ptk may have been stopped when the target ended. The run then ends where the target did, unless
- * something was still being recorded. */
+/* ptk may have been stopped or asleep when the target ended. The run then ends where the target
+ * did, unless something was still being recorded. */
 static uint64_t end_of_run(const struct recorder *recorder, const struct launch *command,
                            uint64_t now)
 {
     const struct target *target = recorder->target;
-    if (!target->ids.count || target->is_self || !recorder->last_exit ||
-        pipeline_totals(recorder->pipeline).live_processes)
+    if (!have_all_exited(recorder))
         return now;
     if (target->kind == TARGET_COMMAND)
         return command && command->ended_at ? MIN(MAX(command->ended_at, recorder->last_exit), now)
                                             : now;
-    bool is_late = now > recorder->last_exit + LATE_END;
+    bool is_late = recorder->history || now > recorder->last_exit + LATE_END;
     return !command && is_late && target_is_gone(target) ? recorder->last_exit : now;
 }
 
