@@ -115,6 +115,27 @@ def test_no_sliver_follows_the_last_part_of_a_timed_run(me):
     assert min(lengths) > 0.049 and sum(lengths) >= 1
 
 
+def test_the_last_part_ends_with_an_attached_target(anyone):
+    """A frugal recorder notices the end up to a second later."""
+    with anyone.start("sleep", "2.3") as target:
+        every(anyone, "1s", "-F99", "-p", target.pid)
+    reports = [anyone.report(path) for path in parts(anyone)]
+    assert reports
+    for report in reports:
+        [thread] = report["threads"]
+        assert thread["lifetime_s"] == pytest.approx(report["time"]["elapsed_s"], abs=0.05)
+
+
+def test_a_stall_without_a_stack_is_not_passed_over_in_silence(anyone):
+    every(anyone, "1m", "-F99", "--", build("record/stall.c"), 600, 120, 0, 1, 600)
+    report = anyone.report("p-1.ptk")
+    listed = [wait for wait in report["longest_waits"] if wait["thread"] == "client"]
+    assert len(listed) + report["unjudged_waits"] >= 3
+    text = anyone.ptk("report", "--waits", "p-1.ptk").stdout
+    assert "No thread was held up" not in text
+    assert ("may have been stalls" in text) == bool(report["unjudged_waits"])
+
+
 def test_names_never_overwrite(me):
     (me.dir / "a-2.folded").write_text("mine")
     outputs = ["a-%n.folded", "%t.pb.gz", "100%%-%q.svg.gz"]

@@ -65,7 +65,15 @@ int stalls_print(const struct screen *screen, const struct profile *profile,
     TRY(stalls_find(&history, options, limit, &stalls));
     TRY(screen_paragraph(screen, STYLE_PLAIN, "", 2,
                          "%s. Waits for work, for a child or on an idle timer are left out.",
-                         stalls.count ? "The longest waits" : "No thread was held up"));
+                         stalls.count      ? "The longest waits"
+                         : stalls.unjudged ? "No thread is known to have been held up"
+                                           : "No thread was held up"));
+    if (stalls.unjudged)
+        TRY(screen_paragraph(screen, STYLE_PLAIN, "", 2,
+                             "Also left out, though they may have been stalls: waits of an unknown "
+                             "kind (%s, of up to %s).",
+                             format_count(stalls.unjudged).text,
+                             format_duration(stalls.longest_unjudged).text));
     vec_each(stall, &stalls) {
         fputc('\n', screen->out);
         TRY(print_stall(screen, profile, stall));
@@ -120,6 +128,8 @@ int stalls_add_json(json_t *report, struct run_history *history, const struct vi
         json_push(&list, item);
     }
     if (json_object_set_new(report, "longest_waits", list) < 0 ||
+        json_object_set_new(report, "unjudged_waits",
+                            json_count_if(schedule_is_possible(profile), stalls.unjudged)) < 0 ||
         json_object_set_new(report, "wakeup_method",
                             json_text_or_null(fact_text(profile, FACT_WAKEUPS, NULL))) < 0)
         return error_no_memory();

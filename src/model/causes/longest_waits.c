@@ -4,6 +4,9 @@
 #include "model/causes/blame.h"
 #include "model/causes/critical_path.h"
 
+/* Shorter waits often lack a stack, and the summary says how much of their time does. */
+#define SHORTEST_UNJUDGED (10 * NS_PER_MS)
+
 /* How a thread's waits at one site add up. */
 struct habit {
     uint64_t ns;
@@ -114,6 +117,14 @@ static bool is_stall(const struct finder *finder, const struct track *track,
            (facts->cause != WAIT_LOCK || (habit->count < OFTEN && track->unoccupied < half_life));
 }
 
+static void note_if_unjudged(const struct wait_facts *facts, uint64_t length, struct stalls *stalls)
+{
+    if (facts->cause != WAIT_UNKNOWN || facts->is_idle || length < SHORTEST_UNJUDGED)
+        return;
+    stalls->unjudged++;
+    stalls->longest_unjudged = MAX(stalls->longest_unjudged, length);
+}
+
 static int add_track(struct finder *finder, const struct track *track, struct stalls *stalls)
 {
     const struct schedule *schedule = finder->schedule;
@@ -127,9 +138,13 @@ static int add_track(struct finder *finder, const struct track *track, struct st
         if (slot_sample(schedule, wait)->wake == WAKE_NOT_YET && wait < vec_last(&track->waits) &&
             wait[1].start == wait->end)
             continue;
-        if (EXCHANGE(is_shown, false) && is_stall(finder, track, wait))
-            TRY(vec_push(stalls, (struct stall){track_wait_start(schedule, track, wait), wait->end,
-                                                .sample = wait->sample}));
+        if (!EXCHANGE(is_shown, false))
+            continue;
+        uint64_t start = track_wait_start(schedule, track, wait);
+        if (is_stall(finder, track, wait))
+            TRY(vec_push(stalls, (struct stall){start, wait->end, .sample = wait->sample}));
+        else
+            note_if_unjudged(slot_facts(schedule, wait), wait->end - start, stalls);
     }
     return 0;
 }

@@ -20,6 +20,10 @@ struct stall {
 struct stalls {
     struct stall *items;
     size_t count, capacity;
+    /* Long waits of an unknown kind that were left out, though any of them may have been a stall.
+     */
+    size_t unjudged;
+    uint64_t longest_unjudged; /* ns */
 };
 
 /* The longest first, and at most `limit`. Waits that are a thread's daily business are left out:
