@@ -103,11 +103,12 @@ def test_a_shell_pipeline_names_its_slow_stage(anyone):
 
 @pytest.mark.statistical
 def test_make_names_its_long_chain(anyone):
+    """The side steps must be over before c1 is, or c2 truly waits for one to free a job slot."""
     need("make")
     step = causes()[0]
     (anyone.dir / "Makefile").write_text(
-        f"all: c3 s1 s2 s3 s4 s5\nc3: c2\nc2: c1\n"
-        f"c1 c2 c3:\n\t@{step} chain-step\ns1 s2 s3 s4 s5:\n\t@{step} side-step\n"
+        f"all: c3 s1 s2\nc3: c2\nc2: c1\n"
+        f"c1 c2 c3:\n\t@{step} chain-step\ns1 s2:\n\t@{step} side-step\n"
     )
     record(anyone, "make", "-j2", env={"MAKEFLAGS": "", "MFLAGS": ""})
     path = running(anyone.folded("--view", "critical"))
