@@ -19,7 +19,7 @@ static void only_a_flood_is_sampled_in_bursts(UNUSED void **state)
 {
     struct thinning calm = after(250, 0), flood = after(350, 0);
     assert_int_equal(thinning_next_burst(&calm), UINT64_MAX);
-    assert_true(flood.paused && thinning_next_burst(&flood) < UINT64_MAX);
+    assert_true(flood.is_thin && thinning_next_burst(&flood) < UINT64_MAX);
 }
 
 static void bursts_are_sparse_unless_a_sample_was_wanted_of_late(UNUSED void **state)

@@ -88,7 +88,7 @@ def test_a_flood_of_switches_neither_hides_a_long_wait_nor_loses_time(anyone):
 def test_tiny_waits_beside_a_flood_of_switches_get_their_own_stack_or_none(root):
     """How many get one depends on how fast this machine starts and stops a burst of samples."""
     napped = int(record(root, "naps-beside-a-flood").stdout)
-    main_thread = min(thread["tid"] for thread in root.report()["threads"])
+    main_thread = root.report()["threads"][0]["pid"]
     stacks = root.folded("--view", "wait", "--thread", main_thread)
     own = weight_under(stacks, "tiny_naps")
     assert own > 0

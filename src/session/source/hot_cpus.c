@@ -18,7 +18,7 @@ void hot_cpus_avoid(struct hot_cpus *cpus, uint64_t now)
         CPU_ZERO(&cpus->hot);
         CPU_ZERO(&cpus->used);
         uint64_t many = span / (NS_PER_S / HOT_PER_S);
-        for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        for (size_t cpu = 0; cpu < cpus->count; cpu++) {
             uint32_t switches = EXCHANGE(cpus->switches[cpu], 0);
             if (switches)
                 CPU_SET(cpu, &cpus->used);

@@ -9,13 +9,17 @@
 /* A zeroed one knows of no switches. */
 struct hot_cpus {
     uint32_t switches[CPU_SETSIZE]; /* in this window */
+    size_t count;                   /* no CPU from this one on has had a switch */
     uint64_t window_start;
     cpu_set_t hot, used; /* in the last window, they had many switches, or any */
 };
 
 static inline void hot_cpus_note_switch(struct hot_cpus *cpus, unsigned cpu)
 {
-    cpus->switches[cpu % CPU_SETSIZE]++;
+    size_t place = cpu % CPU_SETSIZE;
+    cpus->switches[place]++;
+    if (place >= cpus->count)
+        cpus->count = place + 1;
 }
 
 /* Call it before each drain. */

@@ -36,11 +36,11 @@ static void pause_samples(struct thinning *thinning, struct sampler *sampler, co
     thinning->next_burst = clock_now_ns() + MAX(pause, usual_cost * PAUSE_PER_COST);
 }
 
-static void follow_rate(struct thinning *thinning, struct sampler *sampler)
+static void set_thin(struct thinning *thinning, struct sampler *sampler, bool is_thin)
 {
-    if (EXCHANGE(thinning->paused, thinning->is_thin) == thinning->is_thin)
+    if (EXCHANGE(thinning->is_thin, is_thin) == is_thin)
         return;
-    if (thinning->paused)
+    if (is_thin)
         pause_samples(thinning, sampler, NULL);
     else
         sampler_set_enabled(sampler, CHANNEL_WAIT_STACKS, true);
@@ -60,11 +60,11 @@ static void take_burst(struct thinning *thinning, struct sampler *sampler,
 static void update_frugally(struct thinning *thinning, struct sampler *sampler, uint64_t count,
                             uint64_t now)
 {
-    thinning->is_thin = count * NS_PER_S / (now - thinning->window_start) >
-                        (thinning->is_thin ? FRUGAL_PER_S / 2 : FRUGAL_PER_S);
+    set_thin(thinning, sampler,
+             count * NS_PER_S / (now - thinning->window_start) >
+                 (thinning->is_thin ? FRUGAL_PER_S / 2 : FRUGAL_PER_S));
     thinning->window_start = now;
     thinning->window_switches += count;
-    follow_rate(thinning, sampler);
 }
 
 void thinning_update(struct thinning *thinning, struct sampler *sampler,
@@ -77,15 +77,15 @@ void thinning_update(struct thinning *thinning, struct sampler *sampler,
             update_frugally(thinning, sampler, count, now);
         return;
     }
+    thinning->is_sparse =
+        !load->last_wanted_sample || now > load->last_wanted_sample + SPARSE_AFTER;
     if (span >= WINDOW || (count >= WINDOW_SWITCHES && span)) {
-        thinning->is_thin =
-            count * NS_PER_S / span > (thinning->is_thin ? SLOW_ENOUGH_PER_S : TOO_FAST_PER_S);
+        set_thin(thinning, sampler,
+                 count * NS_PER_S / span >
+                     (thinning->is_thin ? SLOW_ENOUGH_PER_S : TOO_FAST_PER_S));
         thinning->window_start = now;
         thinning->window_switches = load->switches;
     }
-    thinning->is_sparse =
-        !load->last_wanted_sample || now > load->last_wanted_sample + SPARSE_AFTER;
-    follow_rate(thinning, sampler);
     if (thinning->is_thin && now >= thinning->next_burst)
         take_burst(thinning, sampler, load->used_cpus);
 }

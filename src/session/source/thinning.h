@@ -10,7 +10,7 @@ struct thinning {
     bool is_frugal; /* it stops at a far lower rate, and takes no bursts */
     uint64_t window_start, window_switches;
     uint64_t last_cost; /* of stopping the events, in ns */
-    bool is_thin, is_sparse, paused;
+    bool is_thin, is_sparse;
     uint64_t next_burst; /* while it is thin */
 };
 

@@ -23,7 +23,7 @@ struct cpu_run {
 };
 
 struct cpu_history {
-    struct cpu_run runs[4]; /* a ring */
+    struct cpu_run runs[4]; /* a ring, whose size must be a power of two */
     size_t latest;
 };
 
