@@ -262,7 +262,7 @@ static bool have_all_exited(const struct recorder *recorder)
 {
     const struct target *target = recorder->target;
     return target->ids.count && !target->is_self && recorder->last_exit &&
-           !pipeline_totals(recorder->pipeline).live_processes;
+           !pipeline_count_live_threads(recorder->pipeline);
 }
 
 static int step(void *context, uint64_t *next)
